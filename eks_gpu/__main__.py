@@ -1,0 +1,3 @@
+from eks_gpu.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Facts: instance types, GPUs, regions, prices and versions. They live in `data/`."""

@@ -1,0 +1,39 @@
+"""Pinned versions, and which versions work together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from eks_gpu.catalog.files import data
+
+
+@dataclass(frozen=True)
+class Kubernetes:
+    """What goes with one Kubernetes version."""
+
+    min_karpenter: str
+    cluster_autoscaler: str | None
+    kubectl: str
+
+
+@dataclass(frozen=True)
+class NodeImage:
+    default: str
+    sharing: Mapping[str, str]
+    """The first release with each way of sharing."""
+    families: Mapping[str, str | None]
+    """The first release whose driver suits a family, or None when no release is known to."""
+
+
+_versions = data("versions")
+
+DEFAULT_KUBERNETES: str = _versions["kubernetes"]["default"]
+NEW_CLUSTER_VERSIONS: list[str] = _versions["kubernetes"]["new_clusters"]
+KUBERNETES = {v: Kubernetes(**facts) for v, facts in _versions["kubernetes"]["existing_clusters"].items()}
+KARPENTER: str = _versions["karpenter"]["version"]
+KARPENTER_FEATURES: Mapping[str, str] = _versions["karpenter"]["features"]
+IMAGES: Mapping[str, str] = _versions["images"]
+NODE_IMAGES = {os: NodeImage(**facts) for os, facts in _versions["node_images"].items()}
+
+
+def older(version: str, than: str) -> bool:
+    return [int(part) for part in version.split(".")] < [int(part) for part in than.split(".")]

@@ -1,0 +1,1 @@
+"""cdk8s charts: every Kubernetes object that eks-gpu applies."""

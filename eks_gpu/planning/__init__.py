@@ -1,0 +1,1 @@
+"""Where pods would run and what that costs, worked out with no cluster."""

@@ -1,0 +1,61 @@
+"""What a pool gives and costs."""
+
+from dataclasses import dataclass
+
+from eks_gpu.catalog.instances import InstanceType
+from eks_gpu.planning.nodes import free_resources
+from eks_gpu.planning.quantities import MIB
+from eks_gpu.spec.pool import Pool
+
+
+@dataclass(frozen=True)
+class TypeCapacity:
+    """One instance type in one pool. Prices are None where they are not known."""
+
+    instance_type: str
+    gpu: str
+    gpus: int
+    shares_per_node: int
+    share_gpu_memory_mib: int
+    share_millicores: int
+    share_memory_mib: int
+    usd_per_share_hour: float | None
+    nodes_at_cap: int
+    usd_per_hour_at_cap: float | None
+    vcpus_at_cap: int
+
+
+def type_capacity(pool: Pool, instance: InstanceType) -> TypeCapacity:
+    free, slots, nodes = free_resources(pool, instance), pool.slots(instance), pool.max_nodes(instance)
+    price = instance.usd_per_hour
+    return TypeCapacity(
+        instance_type=instance.name,
+        gpu=instance.gpu,
+        gpus=instance.gpus,
+        shares_per_node=slots,
+        share_gpu_memory_mib=pool.share_memory_mib(instance),
+        share_millicores=free["cpu"] * 1000 // slots,
+        share_memory_mib=free["memory"] // (MIB * slots),
+        usd_per_share_hour=None if price is None else round(price / slots, 4),
+        nodes_at_cap=nodes,
+        usd_per_hour_at_cap=None if price is None else round(price * nodes, 4),
+        vcpus_at_cap=instance.vcpus * nodes,
+    )
+
+
+def vcpu_quotas(pool: Pool) -> dict[tuple[str, str], int]:
+    """The most vCPUs that the pool can use of each quota, by (`G` or `P`, `on-demand` or `spot`).
+
+    Capacity Blocks count against neither quota.
+    """
+    markets = {
+        "spot" if kind == "spot" else "on-demand"
+        for kind in pool.spec.capacity_type
+        if kind != "capacity-block"
+    }
+    needs: dict[tuple[str, str], int] = {}
+    for market in sorted(markets):
+        for instance in pool.types:
+            key = (instance.quota_class, market)
+            needs[key] = max(needs.get(key, 0), instance.vcpus * pool.max_nodes(instance))
+    return needs

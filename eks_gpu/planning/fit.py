@@ -1,0 +1,132 @@
+"""Why a pod would not run on a node. `check` and `doctor` both explain with this."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from eks_gpu.planning.nodes import Node
+from eks_gpu.planning.pods import VGPU, Pod, Requirement, is_gpu_resource
+from eks_gpu.planning.quantities import show
+from eks_gpu.spec.findings import suggest
+from eks_gpu.spec.pool import EFA, GPU, HUGEPAGES
+from eks_gpu.spec.taints import Taint
+
+_DISCOVERY_LABEL = re.compile(r"nvidia\.com/(gpu|cuda|mig|mps)|feature\.node\.kubernetes\.io/")
+
+
+class Obstacle(NamedTuple):
+    code: str
+    message: str
+    fix: str
+    """Lines after the first are YAML to add to the pod spec."""
+
+
+def obstacles(pod: Pod, node: Node) -> list[Obstacle]:
+    """Empty when the pod would be placed on the node and admitted there."""
+    return [*_labels(pod, node), *_taints(pod, node), *_resources(pod, node), *_shares(pod, node)]
+
+
+def pods_per_node(pod: Pod, node: Node) -> int:
+    counts = [node.free.get(name, 0) // amount for name, amount in {**pod.requests, "pods": 1}.items()]
+    return max(0, min(*counts, 1) if pod.one_per_node else min(counts))
+
+
+def is_selected(pod: Pod, node: Node) -> bool:
+    """Whether the pod's selector and affinity allow the node."""
+    return next(_labels(pod, node), None) is None
+
+
+def is_tolerated(pod: Pod, node: Node) -> bool:
+    return next(_taints(pod, node), None) is None
+
+
+def holds(requirement: Requirement, labels: Mapping[str, str | None]) -> bool:
+    key, operator, values = requirement
+    if key not in labels:
+        return operator in ("NotIn", "DoesNotExist")
+    if operator in ("Exists", "DoesNotExist"):
+        return operator == "Exists"
+    if (value := labels[key]) is None:
+        return True
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    try:
+        return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
+    except ValueError:
+        return False
+
+
+def _labels(pod: Pod, node: Node) -> Iterator[Obstacle]:
+    unmet = [requirement for requirement in pod.selector if not holds(requirement, node.labels)]
+    if pod.affinity is not None:
+        terms = [[r for r in term if not holds(r, node.labels)] for term in pod.affinity if term]
+        if not terms:
+            yield Obstacle(
+                "selector-unmatched", "its node affinity is empty, and so matches no node", "Remove it."
+            )
+        unmet += min(terms, key=len, default=[])
+    for requirement in unmet:
+        key = requirement.key
+        if key in node.labels:
+            message, fix = f"the node has {key}={node.labels[key]}", "Change the selector, or the pool."
+        elif _DISCOVERY_LABEL.match(key):
+            message = f"{key} comes from feature discovery, which these pools do not run"
+            fix = "Select eks-gpu/pool, or karpenter.k8s.aws/instance-gpu-name on a Karpenter pool."
+        else:
+            message = "the node has no such label"
+            fix = "Select eks-gpu/pool, or add the label to the pool."
+        yield Obstacle("selector-unmatched", f"it selects {requirement}, but {message}", fix)
+
+
+def _taints(pod: Pod, node: Node) -> Iterator[Obstacle]:
+    blocking = [
+        taint
+        for taint in node.taints
+        if taint.effect != "PreferNoSchedule" and not any(t.covers(taint) for t in pod.tolerations)
+    ]
+    if blocking:
+        lines = "".join(f"\n  - {_toleration(taint)}" for taint in blocking)
+        message = f"it does not tolerate {', '.join(map(str, blocking))}"
+        yield Obstacle("taint-not-tolerated", message, f"Add to the pod spec:\ntolerations:{lines}")
+
+
+def _toleration(taint: Taint) -> str:
+    by_key = not taint.value or taint.key.startswith("eks-gpu/")
+    match = "operator: Exists" if by_key else f"value: {json.dumps(taint.value)}"
+    return f"{{key: {json.dumps(taint.key)}, {match}, effect: {taint.effect}}}"
+
+
+def _resources(pod: Pod, node: Node) -> Iterator[Obstacle]:
+    for name, amount in {**pod.requests, "pods": Fraction(1)}.items():
+        if name not in node.free:
+            yield Obstacle(
+                "resource-not-offered", f"it requests {name}, which the node lacks", _instead(name, node)
+            )
+        elif amount > node.free[name]:
+            free = show(name, max(node.free[name], Fraction()))
+            message = f"it requests {show(name, amount)} of {name}, and {free} is free"
+            more = "raise disk_size_gb" if name == "ephemeral-storage" else "add a larger instance type"
+            yield Obstacle("request-too-large", message, f"Request {free} or less, or {more}.")
+
+
+def _instead(resource: str, node: Node) -> str:
+    if resource == VGPU:
+        return f"Request one {GPU} on an MPS pool; `eks-gpu migrate` rewrites the workload."
+    if resource in (EFA, HUGEPAGES):
+        return "Use a pool with `efa: true` (and, on Karpenter, with overlays)."
+    if resource == GPU:
+        return "Use a GPU node whose device plugin is running."
+    if is_gpu_resource(resource):
+        return f"Request {GPU}: shares and MIG slices keep that name."
+    return suggest(resource, node.free, "Remove the request, or install what provides it.")
+
+
+def _shares(pod: Pod, node: Node) -> Iterator[Obstacle]:
+    if node.one_share_per_container and pod.most_gpus_in_a_container > 1:
+        message = f"a container asks for {pod.most_gpus_in_a_container} shares, and the node admits only one"
+        yield Obstacle("more-than-one-share", message, "Request 1, or select a pool of whole GPUs.")
+    elif node.launch_gpus is not None and node.launch_gpus < pod.requests.get(GPU, 0) <= node.free[GPU]:
+        message = f"without overlays Karpenter sees {node.launch_gpus} GPU, and launches no node for it"
+        yield Obstacle("request-too-large", message, "Turn node_overlays on, or use fewer GPU containers.")

@@ -1,0 +1,198 @@
+"""The parts of a pod spec that decide where it can run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from eks_gpu.planning.quantities import quantity
+from eks_gpu.spec.documents import Bare
+from eks_gpu.spec.pool import GPU
+from eks_gpu.spec.taints import EFFECTS, Taint, is_label_key, is_label_value
+
+VGPU = "k8s.amazonaws.com/vgpu"
+Resources = dict[str, Fraction]
+
+
+class BadPod(ValueError):
+    """The API server would refuse this pod."""
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.operator == "In" and len(self.values) == 1:
+            return f"{self.key}={self.values[0]}"
+        return f"{self.key} {self.operator} {', '.join(self.values)}".strip()
+
+
+class Toleration(NamedTuple):
+    key: str
+    operator: str
+    value: str
+    effect: str
+
+    def covers(self, taint: Taint) -> bool:
+        return (
+            self.key in ("", taint.key)
+            and self.effect in ("", taint.effect)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+@dataclass(frozen=True)
+class Pod:
+    requests: Resources
+    """What the scheduler sets aside, init containers and overhead included."""
+    most_gpus_in_a_container: int
+    selector: tuple[Requirement, ...]
+    affinity: tuple[tuple[Requirement, ...], ...] | None
+    """Required node affinity: any one term must hold in full."""
+    tolerations: tuple[Toleration, ...]
+    one_per_node: bool
+    own_shm: bool
+    """Whether a GPU container mounts a volume at /dev/shm."""
+
+    @property
+    def wants_gpu(self) -> bool:
+        return any(is_gpu_resource(name) for name in self.requests)
+
+
+def is_gpu_resource(name: str) -> bool:
+    return name.startswith("nvidia.com/") or name == VGPU
+
+
+def read_pod(spec: Mapping[str, Any]) -> Pod:
+    """Read a pod spec, in the API's own camelCase. Raises BadPod."""
+    inits = [(c, _requests(c)) for c in _items(spec, "initContainers")]
+    mains = [(c, _requests(c)) for c in _items(spec, "containers")]
+    tolerations = [_toleration(given) for given in _items(spec, "tolerations")]
+    # EKS runs the ExtendedResourceToleration admission plugin.
+    extended = {name for _, requests in inits + mains for name in requests if _is_extended(name)}
+    tolerations += [Toleration(name, "Exists", "", "NoSchedule") for name in sorted(extended)]
+    affinity = _mapping(spec, "affinity")
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    terms = _mapping(_mapping(affinity, "nodeAffinity"), required)
+    apart = _items(_mapping(affinity, "podAntiAffinity"), required)
+    return Pod(
+        requests=_total(spec, inits, mains),
+        most_gpus_in_a_container=int(max((requests.get(GPU, 0) for _, requests in inits + mains), default=0)),
+        selector=tuple(_selector(key, value) for key, value in _mapping(spec, "nodeSelector").items()),
+        affinity=tuple(tuple(_term(term)) for term in _items(terms, "nodeSelectorTerms")) if terms else None,
+        tolerations=tuple(tolerations),
+        one_per_node=any(term.get("topologyKey") == "kubernetes.io/hostname" for term in apart)
+        or any(port.get("hostPort") for container, _ in mains for port in _items(container, "ports")),
+        own_shm=any(
+            str(mount.get("mountPath")).rstrip("/") == "/dev/shm"
+            for container, requests in mains
+            if requests.get(GPU)
+            for mount in _items(container, "volumeMounts")
+        ),
+    )
+
+
+def _total(
+    spec: Mapping[str, Any], inits: list[tuple[Any, Resources]], mains: list[tuple[Any, Resources]]
+) -> Resources:
+    running: Resources = defaultdict(Fraction)
+    peak: Resources = defaultdict(Fraction)
+    for index, (container, requests) in enumerate(inits + mains):
+        stays = index >= len(inits) or container.get("restartPolicy") == "Always"
+        for name, amount in requests.items():
+            peak[name] = max(peak[name], running[name] + amount)
+            running[name] += amount if stays else 0
+    pod_level = _mapping(spec, "resources")
+    limits = {name: amount for name, amount in _amounts(pod_level, "limits").items() if name not in peak}
+    peak.update(limits | _amounts(pod_level, "requests"))
+    for name, amount in _amounts(spec, "overhead").items():
+        peak[name] += amount
+    return {name: amount for name, amount in peak.items() if amount}
+
+
+def _is_extended(name: str) -> bool:
+    return "/" in name and "kubernetes.io/" not in name
+
+
+def _requests(container: Mapping[str, Any]) -> Resources:
+    resources = _mapping(container, "resources")
+    limits = _amounts(resources, "limits")
+    requests = limits | _amounts(resources, "requests")
+    for name, amount in requests.items():
+        subject = f"container {container.get('name', '')}: {name}"
+        hugepages = name.startswith("hugepages-")
+        if (hugepages or _is_extended(name)) and limits.get(name) != amount:
+            raise BadPod(f"{subject} needs a limit, and a request must equal it")
+        if _is_extended(name) and amount.denominator != 1:
+            raise BadPod(f"{subject} must be a whole number; a shared pool gives a part of a GPU for 1")
+        if amount > limits.get(name, amount):
+            raise BadPod(f"{subject} has a request above its limit")
+        if hugepages and not {"cpu", "memory"} & set(requests):
+            raise BadPod(f"{subject} needs a cpu or memory request beside it")
+        if not (hugepages or "/" in name or name in ("cpu", "memory", "ephemeral-storage")):
+            raise BadPod(f"{subject} is not a resource; GPUs are {GPU}")
+    return requests
+
+
+def _amounts(parent: Mapping[str, Any], key: str) -> Resources:
+    try:
+        return {name: quantity(str(amount or 0)) for name, amount in _mapping(parent, key).items()}
+    except ValueError as problem:
+        raise BadPod(f"{key}: {problem}") from None
+
+
+def _string(value: Any, what: str) -> str:
+    if isinstance(value, Bare) or not isinstance(value, str | None):
+        raise BadPod(f'{what} must be a string: write "{value}" in quotes')
+    return value or ""
+
+
+def _selector(key: str, value: Any) -> Requirement:
+    text = _string(value, f"nodeSelector {key}")
+    if not (is_label_key(key) and is_label_value(text)):
+        raise BadPod(f"nodeSelector {key}: {text} is not a valid label")
+    return Requirement(key, "In", (text,))
+
+
+def _term(term: Mapping[str, Any]) -> Iterator[Requirement]:
+    for given in _items(term, "matchExpressions"):
+        key, operator, values = (
+            _string(given.get("key"), "key"),
+            given.get("operator"),
+            given.get("values") or [],
+        )
+        counts = {"In": range(1, 10**6), "NotIn": range(1, 10**6), "Gt": [1], "Lt": [1]}
+        counts |= {"Exists": [0], "DoesNotExist": [0]}
+        if not isinstance(values, list) or len(values) not in counts.get(str(operator), []):
+            raise BadPod(f"node affinity on {key}: the operator {operator} does not go with these values")
+        yield Requirement(key, str(operator), tuple(_string(v, f"node affinity on {key}") for v in values))
+    for given in _items(term, "matchFields"):
+        yield Requirement(
+            "metadata.name", str(given.get("operator")), tuple(map(str, given.get("values") or []))
+        )
+
+
+def _toleration(given: Mapping[str, Any]) -> Toleration:
+    key, operator, value, effect = (_string(given.get(f), f"toleration {f}") for f in Toleration._fields)
+    if operator == "Exists" and value:
+        raise BadPod(f"toleration {key}: Exists takes no value")
+    if operator not in ("", "Equal", "Exists") or effect not in ("", *EFFECTS):
+        raise BadPod(f"toleration {key}: the operator or effect is not one that Kubernetes has")
+    if not key and operator != "Exists":
+        raise BadPod("a toleration with no key needs the operator Exists")
+    return Toleration(key, operator, value, effect)
+
+
+def _mapping(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    if not isinstance(value := parent.get(key) or {}, Mapping):
+        raise BadPod(f"{key} must be a mapping")
+    return value
+
+
+def _items(parent: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+    if not isinstance(value := parent.get(key) or [], list) or not all(isinstance(v, Mapping) for v in value):
+        raise BadPod(f"{key} must be a list of mappings")
+    return value

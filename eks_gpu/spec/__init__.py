@@ -1,0 +1,1 @@
+"""What the user asked for: models, derived values and rules. Nothing here imports jsii."""

@@ -1,0 +1,170 @@
+"""Loads `eks-gpu.yaml`, and runs every rule on it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from eks_gpu.catalog import versions
+from eks_gpu.spec.config_spec import ConfigSpec
+from eks_gpu.spec.documents import MIB, Document, read_documents
+from eks_gpu.spec.findings import ConfigError, Finding, KeyPath, dotted, error, has_errors
+from eks_gpu.spec.model import parse
+from eks_gpu.spec.network import network_zones, subnet_ranges
+from eks_gpu.spec.pool import Pool, Site
+from eks_gpu.spec.pool_spec import PoolSpec
+from eks_gpu.spec.rules import check_pool, under
+from eks_gpu.spec.rules.cluster import check_addons, check_cluster, check_karpenter_version, check_new_name
+from eks_gpu.spec.rules.deployment import check_deployment
+from eks_gpu.spec.rules.metadata import check_tags
+from eks_gpu.spec.rules.network import check_network, check_region
+
+DEFAULT_FILE = "eks-gpu.yaml"
+MAX_BYTES = MIB
+MAX_POOLS = 500
+PLACEHOLDER = "FILL_ME_IN"
+"""Marks a value that the user has yet to supply. A config that holds one is refused."""
+
+_POOL_PREMISES = {
+    "provisioner",
+    "os",
+    "capacity_type",
+    "capacity_reservation_id",
+    "ami_id",
+    "max_size",
+    "zones",
+}
+"""When one of these is faulty, rules would judge the pool by a default that the user did not mean."""
+
+
+@dataclass(frozen=True)
+class Config:
+    """A config that met every rule."""
+
+    spec: ConfigSpec
+    pools: Mapping[str, Pool]
+    """In name order."""
+    warnings: list[Finding]
+
+    def stack_name(self, suffix: str) -> str:
+        """The name of the `network`, `cluster`, `addons` or `pool-<pool>` stack."""
+        return f"{self.spec.name.replace('_', '-')}-{suffix}"
+
+
+def load_config(path: str | Path = DEFAULT_FILE) -> Config:
+    """Read and check a config file. Raises ConfigError with every finding if any is an error."""
+    documents = read_documents(path, max_bytes=MAX_BYTES) or [Document(str(path), {}, {(): 1})]
+    document = documents[0]
+    findings = list(document.findings)
+    if len(documents) > 1:
+        finding = error(
+            "yaml-syntax", "", "holds a second YAML document.", "Remove the `---` above this line."
+        )
+        findings += documents[1].place([finding])
+    config, found = _examine(document.data)
+    return _accept(config, sorted(findings + document.place(found), key=lambda finding: finding.line or 0))
+
+
+def parse_config(data: Mapping[str, Any]) -> Config:
+    """Check a config that is already in memory. Raises ConfigError as `load_config` does."""
+    return _accept(*_examine(data))
+
+
+def _accept(config: Config | None, findings: list[Finding]) -> Config:
+    if config is None or has_errors(findings):
+        raise ConfigError(findings)
+    return replace(config, warnings=findings)
+
+
+def _examine(data: Any) -> tuple[Config | None, list[Finding]]:
+    if not isinstance(data, Mapping):
+        return None, parse(ConfigSpec, data)[1]
+    written = data.get("pools") if isinstance(data.get("pools"), Mapping) else {}
+    if len(written or {}) > MAX_POOLS:
+        return None, [error("too-many", "pools", f"there are more than {MAX_POOLS}.", "Split the config.")]
+    marked = list(_marked_text(data, ()))
+
+    # Each part is parsed alone, so that a fault in one does not hide those in the others.
+    rest = {key: value for key, value in data.items() if key != "pools" or not written}
+    spec, findings, faulty = parse(ConfigSpec, rest)
+    if spec is None:
+        stand_ins = {"name": "unnamed", "region": "us-east-1"}
+        spec = ConfigSpec.model_validate(stand_ins | {k: v for k, v in rest.items() if k not in faulty})
+    findings += _top_level(spec, faulty)
+    site = _site(spec, faulty | {re.split(r"[.\[]", f.where)[0] for f in findings if f.level == "error"})
+
+    pools = {}
+    for name, given in sorted((written or {}).items(), key=lambda item: str(item[0])):
+        pool_spec, found, bad = parse(PoolSpec, given, ("pools", str(name)))
+        findings += found
+        if pool_spec and not bad & _POOL_PREMISES and "custom_instance_types" not in faulty:
+            if "instance_types" in bad:
+                pool_spec = pool_spec.model_copy(update={"instance_types": []})
+            pools[str(name)] = pool = Pool(str(name), pool_spec, site)
+            findings += under(f"pools.{name}", check_pool(pool))
+    if not faulty & {"region", "network", "cluster", "addons", "mirrors"}:
+        findings += check_deployment(spec, list(pools.values()))
+
+    spec = spec.model_copy(update={"pools": {name: pool.spec for name, pool in pools.items()}})
+    explained = {finding.where for finding in marked}
+    return Config(spec, pools, []), marked + [f for f in findings if f.where not in explained]
+
+
+def _top_level(spec: ConfigSpec, faulty: set[str]) -> Iterator[Finding]:
+    region = None if "region" in faulty else spec.region
+    yield from check_tags(spec.tags)
+    if "network" not in faulty:
+        yield from check_region(region, spec.network)
+        new_cluster = not spec.cluster.existing and "cluster" not in faulty
+        yield from under("network", check_network(spec.network, region, new_cluster=new_cluster))
+    if "cluster" in faulty:
+        return
+    if not spec.cluster.existing:
+        yield from check_new_name(spec.name)
+    yield from under("cluster", check_cluster(spec.cluster))
+    addons = spec.addons
+    if "addons" not in faulty:
+        yield from under("addons", check_addons(addons, spec.cluster))
+        if addons.karpenter == "install" or addons.karpenter_version:
+            version = addons.karpenter_version or versions.KARPENTER
+            where = "addons.karpenter_version" if addons.karpenter_version else "addons.karpenter"
+            yield from under(
+                where, check_karpenter_version(version, spec.cluster.version, addons.node_overlays)
+            )
+
+
+def _site(spec: ConfigSpec, faulty: set[str]) -> Site:
+    region = None if "region" in faulty else spec.region
+    sound_network = "network" not in faulty
+    own_vpc = sound_network and not spec.network.existing
+    addons = spec.addons
+    return Site(
+        region=region,
+        zones=network_zones(spec.network, region) if sound_network else None,
+        # AWS keeps five addresses of each subnet.
+        subnet_addresses=subnet_ranges(spec.network.cidr).private[0].num_addresses - 5 if own_vpc else None,
+        kubernetes=spec.cluster.version,
+        karpenter=None if addons.karpenter == "none" else addons.karpenter_version or versions.KARPENTER,
+        overlays=addons.node_overlays,
+        autoscaler=None if "addons" in faulty else addons.cluster_autoscaler != "none",
+        tags=spec.tags,
+        custom_types=spec.custom_instance_types,
+    )
+
+
+def _marked_text(value: Any, path: KeyPath) -> Iterator[Finding]:
+    """Find placeholders, and text that CDK or CloudFormation would replace instead of passing on."""
+    texts = " ".join(str(text) for text in (*path[-1:], value) if isinstance(text, str))
+    if PLACEHOLDER in texts:
+        yield error(
+            "fill-in", dotted(path), "is still a placeholder.", f"Replace {PLACEHOLDER} with your value."
+        )
+    elif match := re.search(r"\{Token\[|\{\{resolve:|[\x00\ud800-\udfff]", texts):
+        message = f"holds {match[0]!r}, which would not reach AWS as it is written."
+        yield error("text-not-literal", dotted(path), message, "Write the value itself.")
+    children = (
+        value.items() if isinstance(value, Mapping) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, child in children:
+        yield from _marked_text(child, (*path, key))

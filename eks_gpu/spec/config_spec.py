@@ -1,0 +1,238 @@
+"""The config file as the user wrote it."""
+
+import ipaddress
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, WithJsonSchema
+
+from eks_gpu.catalog import versions
+from eks_gpu.spec.model import Model
+from eks_gpu.spec.pool_spec import CustomInstanceType, PoolSpec, TypeName
+from eks_gpu.spec.values import (
+    Flag,
+    Invalid,
+    MapValue,
+    Text,
+    Version,
+    Zone,
+    as_list,
+    is_token,
+    list_of,
+    matching,
+    one_of,
+    text,
+)
+
+MAX_ZONES = 6
+
+
+def _cidr(value: object) -> str:
+    given = text(value).strip()
+    if is_token(given):
+        return given
+    try:
+        network = ipaddress.IPv4Network(given, strict=False)
+    except ValueError:
+        raise Invalid("bad-cidr", f"{given!r} is not an IPv4 range.", "Write it like 10.0.0.0/16.") from None
+    if str(network) != given:
+        raise Invalid("bad-cidr", f"{given} is not a range's own address and length.", f"Write {network}.")
+    return given
+
+
+def _zones(value: object) -> object:
+    if isinstance(value, str | int) and str(value).strip().isdecimal() and len(str(value)) < 9:
+        return int(value)
+    return TypeAdapter(list[Zone]).validate_python(as_list(value))
+
+
+def _id(prefix: str) -> PlainValidator:
+    fix = f"Write it like {prefix}-0123456789abcdef0."
+    return matching(f"{prefix}-[0-9a-z]+", "bad-id", f"a {prefix} id", fix, lower=True)
+
+
+def _minor(version: object) -> object:
+    """EKS knows only the minor version."""
+    return ".".join(text(version).split(".")[:2])
+
+
+Cidr = Annotated[str, PlainValidator(_cidr, json_schema_input_type=str)]
+Source = Annotated[Literal["install", "existing", "none"], one_of("install", "existing", "none")]
+ClusterName = Annotated[
+    str,
+    matching(
+        r"[A-Za-z][\w-]{0,79}",
+        "bad-name",
+        "a usable name",
+        "Start with a letter, and go on with letters, digits and `-`, 40 in all at most.",
+    ),
+]
+Principal = Annotated[
+    str,
+    matching(
+        r"arn:[a-z-]+:iam::\d{12}:(role|user)/[\w+=,.@/-]+",
+        "bad-arn",
+        "the ARN of a role or user",
+        "Write it like arn:aws:iam::111122223333:role/name. For an assumed role, give the role's own ARN.",
+    ),
+]
+Registry = Annotated[
+    str,
+    matching(
+        r"[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][\w.-]*)*",
+        "bad-registry",
+        "a registry",
+        "Write a host and an optional path, with no scheme: registry.example.com/nvidia.",
+    ),
+]
+_ZONES = {"anyOf": [{"type": "integer", "minimum": 2}, {"type": "array", "items": {"type": "string"}}]}
+
+
+class ExistingNetwork(Model):
+    """A VPC that you own."""
+
+    vpc_id: Annotated[str, _id("vpc")] = Field(description="The VPC.")
+    subnets: dict[Annotated[str, _id("subnet")], Zone] = Field(
+        description="Private subnets with a route to the internet, each with its zone."
+    )
+
+
+class NetworkSpec(Model):
+    """The VPC. `cidr` and `zones` cannot change once a cluster stands in it."""
+
+    cidr: Cidr = Field("10.0.0.0/16", description="From /16 to /22. Each private subnet is an eighth of it.")
+    zones: Annotated[list[str] | int, PlainValidator(_zones), WithJsonSchema(_ZONES)] | None = Field(
+        None, description="Zone ids, zone names, or a count. Default: up to three that offer GPUs."
+    )
+    nat: Annotated[Literal["single", "per-zone"], one_of("single", "per-zone")] = Field(
+        "single", description="One NAT gateway (`single`), or one `per-zone`."
+    )
+    existing: ExistingNetwork | None = Field(None, description="Use your VPC, and make none.")
+
+
+class ExistingCluster(Model):
+    """A cluster that you own. The top-level `name` is its name."""
+
+    security_group_id: Annotated[str, _id("sg")] = Field(description="The group that EKS made for it.")
+    kubectl_service_token: (
+        Annotated[
+            str,
+            matching(
+                r"arn:[a-z-]+:lambda:[a-z0-9-]+:\d{12}:function:[\w:-]+",
+                "bad-arn",
+                "a Lambda function's ARN",
+                "Give the service token of an aws_eks_v2 kubectl provider.",
+            ),
+        ]
+        | None
+    ) = Field(
+        None, description="Its `aws_eks_v2` kubectl provider. Default: a new one, with an access entry."
+    )
+    install_pod_identity_agent: Flag = Field(
+        False, description="Add the Pod Identity agent, which the autoscalers need, if the cluster lacks it."
+    )
+
+
+class ClusterSpec(Model):
+    """The EKS cluster."""
+
+    version: Annotated[Version, BeforeValidator(_minor, json_schema_input_type=str | float)] = Field(
+        versions.DEFAULT_KUBERNETES,
+        description="Kubernetes 1.35 or 1.36. An existing cluster may be 1.32 to 1.37.",
+    )
+    admins: Annotated[list[Principal], list_of(str)] = Field(
+        [], description="Roles and users that may run kubectl."
+    )
+    public_access_cidrs: Annotated[list[Cidr], list_of(str)] = Field(
+        ["0.0.0.0/0"], description="Who may reach the API endpoint. `[]` makes it private."
+    )
+    existing: ExistingCluster | None = Field(None, description="Use your cluster, and make none.")
+
+
+class ExistingKarpenter(Model):
+    """A Karpenter that is already running on the cluster."""
+
+    version: Version = Field(description="Its version, such as `1.14.1`.")
+    node_overlays: Flag = Field(True, description="Whether its NodeOverlay feature gate is on.")
+    controller_role_name: Text | None = Field(
+        None, description="Its controller's role, which each pool then allows to pass the pool's node role."
+    )
+    node_role_path: Text | None = Field(
+        None, description="An IAM path under which the controller may already pass roles."
+    )
+
+
+class AddonsSpec(Model):
+    """What scales the pools."""
+
+    karpenter: Source = Field("install", description="`install`, `existing` or `none`.")
+    karpenter_version: Version | None = Field(None, description="The version of an existing Karpenter.")
+    karpenter_role_name: (
+        Annotated[
+            str, matching(r"[\w+=,.@-]{1,64}", "bad-name", "a role name", "Give the name, not the ARN.")
+        ]
+        | None
+    ) = Field(None, description="An existing Karpenter's role. Each pool lets it pass the pool's node role.")
+    node_overlays: Flag = Field(
+        True, description="Tell Karpenter about shares. Set false if its NodeOverlay gate must stay off."
+    )
+    cluster_autoscaler: Source = Field("none", description="`install`, `existing` or `none`.")
+
+
+class Mirrors(Model):
+    """Registries to use in place of the public ones. Each replaces the host; paths and tags are kept."""
+
+    nvidia: Registry | None = Field(None, description="For `nvcr.io`: the device plugin and DCGM exporter.")
+    karpenter: Registry | None = Field(
+        None, description="For `public.ecr.aws`: Karpenter's charts and image."
+    )
+    kubernetes: Registry | None = Field(None, description="For `registry.k8s.io`: Cluster Autoscaler.")
+    eks: Registry | None = Field(None, description="For the regional EKS registry: the EFA plugin.")
+
+    def image(self, name: str) -> str:
+        """The reference for one of the catalog's images, other than the regional EFA plugin."""
+        host, _, path = versions.IMAGES[name].partition("/")
+        mirrors = {
+            "nvcr.io": self.nvidia,
+            "public.ecr.aws": self.karpenter,
+            "registry.k8s.io": self.kubernetes,
+        }
+        return f"{mirrors[host] or host}/{path}"
+
+
+class ConfigSpec(Model):
+    """The whole of `eks-gpu.yaml`."""
+
+    name: ClusterName = Field(description="The cluster's name, and the start of each stack's.")
+    region: Annotated[
+        str,
+        matching(r"[a-z]+(-[a-z]+)+-\d+", "bad-region", "a region", "Write it like us-west-2.", lower=True),
+    ] = Field(description="The AWS region.")
+    account: (
+        Annotated[
+            str,
+            matching(r"\d{12}", "bad-account", "an account id", "Write its 12 digits, with no hyphens."),
+            WithJsonSchema({"type": ["string", "integer"]}),
+        ]
+        | None
+    ) = Field(None, description="Deploy to this account only. Default: that of your credentials.")
+    tags: dict[Text, MapValue] = Field({}, description="AWS tags for every stack's resources and instances.")
+    permissions_boundary: (
+        Annotated[
+            str,
+            matching(
+                r"(arn:[a-z-]+:iam::(\d{12}|aws):policy/)?[\w+=,.@/-]+",
+                "bad-arn",
+                "a policy's name or ARN",
+                "Give the name or ARN of a managed policy.",
+            ),
+        ]
+        | None
+    ) = Field(None, description="A managed policy, by name or ARN, that bounds every role.")
+    network: NetworkSpec = Field(default_factory=NetworkSpec, description="The VPC.")
+    cluster: ClusterSpec = Field(default_factory=ClusterSpec, description="The EKS cluster.")
+    addons: AddonsSpec = Field(default_factory=AddonsSpec, description="What scales the pools.")
+    mirrors: Mirrors = Field(default_factory=Mirrors, description="Your own image and chart registries.")
+    custom_instance_types: dict[TypeName, CustomInstanceType] = Field(
+        {}, description="Types that are newer than the catalog, by name."
+    )
+    pools: dict[Text, PoolSpec] = Field({}, description="GPU pools, by name. Each is one stack.")

@@ -1,0 +1,66 @@
+"""A pool's zones: whether they exist, offer its types, and have addresses for it."""
+
+from collections.abc import Iterator
+
+from eks_gpu.catalog import regions
+from eks_gpu.catalog.instances import instance_types
+from eks_gpu.spec.findings import Finding, error, suggest, warning
+from eks_gpu.spec.pool import Pool
+from eks_gpu.spec.values import is_token
+
+
+def zones_in_network(pool: Pool) -> Iterator[Finding]:
+    network = pool.site.zones
+    if not network or any(map(is_token, network)):
+        return
+    for index, zone in enumerate(pool.spec.zones or []):
+        if zone not in network and not is_token(zone):
+            fix = suggest(zone, network, f"The network has {', '.join(network)}; spell them the same way.")
+            yield error(
+                "zone-not-in-network", f"zones[{index}]", f"the network has no subnet in {zone}.", fix
+            )
+
+
+def efa_one_zone(pool: Pool) -> Iterator[Finding]:
+    if pool.spec.efa and len(set(pool.spec.zones or [])) > 1:
+        yield error("efa-one-zone", "zones", "EFA traffic cannot cross zones.", "Name one zone.")
+
+
+def types_are_offered(pool: Pool) -> Iterator[Finding]:
+    if not (pool.site.region and pool.zones):
+        return
+    # Names map to different zones in each account, so only the region as a whole can be judged by them.
+    by_id = all(map(regions.is_zone_id, pool.zones))
+    for instance in pool.types:
+        offered = regions.offered_zones(pool.site.region, instance.name)
+        if offered is None or instance.name not in instance_types():
+            continue
+        missing = [zone for zone in pool.zones if zone not in offered] if by_id or not offered else []
+        # Karpenter passes over a zone that lacks a type. A node group keeps trying it.
+        if len(missing) == len(pool.zones) or (missing and not pool.on_karpenter):
+            message = (
+                f"{instance.name} was not offered in {', '.join(missing)} on {regions.offerings_date()}."
+            )
+            where = (
+                f"It was in {', '.join(sorted(offered))}." if offered else "Choose another type or region."
+            )
+            fix = f"{where} `eks-gpu doctor --only account` checks today's offerings."
+            yield warning("type-not-offered", "instance_types", message, fix)
+
+
+def addresses_suffice(pool: Pool) -> Iterator[Finding]:
+    if not (pool.site.subnet_addresses and pool.zones) or is_token(pool.spec.max_size):
+        return
+    # A node that runs a pod holds two interfaces' addresses: those in use, and a warm spare set.
+    needs = [pool.max_nodes(t) * 2 * t.addresses_per_interface for t in pool.types if pool.max_nodes(t)]
+    available = pool.site.subnet_addresses * len(pool.zones)
+    if needs and max(needs) > available:
+        report = error if min(needs) > available else warning
+        message = (
+            f"the pool at its cap holds up to {max(needs):,} addresses, and its subnets have {available:,}."
+        )
+        where = "max_gpus" if pool.on_karpenter else "max_size"
+        yield report("addresses-exhausted", where, message, "Lower the cap, or use a larger network.cidr.")
+
+
+RULES = (zones_in_network, efa_one_zone, types_are_offered, addresses_suffice)

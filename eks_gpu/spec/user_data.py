@@ -1,0 +1,179 @@
+"""Builds a node's user data: ours merged with the user's, whose text is never interpreted."""
+
+import email
+import email.errors
+import hashlib
+import json
+import re
+import tomllib
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from eks_gpu.spec.pool import EFA_HUGEPAGES, Pool
+from eks_gpu.spec.values import Invalid
+
+NODE_CONFIG = "application/node.eks.aws"
+SCRIPT = "text/x-shellscript"
+
+
+class Endpoint(NamedTuple):
+    """What a node needs to join by itself. EKS supplies it, except to a node group with its own image."""
+
+    name: str
+    url: str
+    certificate: str
+    service_cidr: str
+
+
+class Part(NamedTuple):
+    content_type: str
+    body: str
+
+
+def user_data(pool: Pool, endpoint: Endpoint | None = None) -> str | None:
+    """Raises Invalid if the user's own user data cannot be merged."""
+    return _bottlerocket(pool, endpoint) if pool.on_bottlerocket else _al2023(pool, endpoint)
+
+
+def _al2023(pool: Pool, endpoint: Endpoint | None) -> str | None:
+    parts = _own_parts(pool.spec.user_data) if pool.spec.user_data else []
+    if pool.spec.efa:
+        # The count is set here, not left to the image, because the overlay promises it to Karpenter.
+        setting = f"echo vm.nr_hugepages={EFA_HUGEPAGES} > /etc/sysctl.d/99-eks-gpu.conf"
+        parts.append(Part(SCRIPT, f"#!/bin/bash\n{setting}\nsysctl -p /etc/sysctl.d/99-eks-gpu.conf\n"))
+    node: dict[str, Any] = {}
+    if pool.spec.local_nvme and not pool.on_karpenter:
+        node["instance"] = {"localStorage": {"strategy": "RAID0"}}
+    if endpoint:
+        node["cluster"] = {
+            "name": endpoint.name,
+            "apiServerEndpoint": endpoint.url,
+            "certificateAuthority": endpoint.certificate,
+            "cidr": endpoint.service_cidr,
+        }
+        node["kubelet"] = {
+            "config": {"registerWithTaints": [taint.to_json() for taint in pool.taints]},
+            "flags": ["--node-labels=" + ",".join(f"{key}={value}" for key, value in pool.labels.items())],
+        }
+    if node:
+        config = {"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": node}
+        parts.append(Part(NODE_CONFIG, json.dumps(config, indent=2) + "\n"))
+    if not parts:
+        return None
+    boundary = "eks-gpu"
+    while any(f"--{boundary}" in part.body for part in parts):
+        boundary = hashlib.sha256(boundary.encode()).hexdigest()[:32]
+    body = "".join(f"--{boundary}\nContent-Type: {part.content_type}\n\n{part.body}\n" for part in parts)
+    return (
+        f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="{boundary}"\n\n{body}--{boundary}--\n'
+    )
+
+
+def _own_parts(given: str) -> list[Part]:
+    text = given.replace("\r\n", "\n").lstrip("\ufeff \t\n")
+    if re.search(r"^[^#\n]*/etc/eks/bootstrap\.sh", text, re.MULTILINE):
+        message = "calls bootstrap.sh, which AL2023 does not have."
+        raise Invalid("user-data-bootstrap", message, "Remove that call: the node joins by itself.")
+    if text.startswith("#!"):
+        return [Part(SCRIPT, text)]
+    if text.startswith("#cloud-config"):
+        return [Part("text/cloud-config", text)]
+    if re.match(r"(?i)mime-version:|content-type:", text):
+        return _mime_parts(text)
+    if "node.eks.aws/" in text and "NodeConfig" in text:
+        return [Part(NODE_CONFIG, text)]
+    raise Invalid(
+        "user-data-format",
+        "is not a script, cloud-config, NodeConfig or MIME document, so AL2023 would ignore it.",
+        "Start a script with #!/bin/bash. TOML settings need `os: bottlerocket`.",
+    )
+
+
+def _mime_parts(text: str) -> list[Part]:
+    try:
+        parts = []
+        for part in email.message_from_bytes(text.encode()).walk():
+            if part.defects and not all(isinstance(d, _MISSING_BLANK_LINE) for d in part.defects):
+                raise ValueError(type(part.defects[0]).__name__)
+            if isinstance(body := part.get_payload(decode=True), bytes):
+                parts.append(Part(part.get_content_type(), body.decode()))
+    except ValueError as problem:
+        message = f"is not a well-formed MIME document of text parts ({problem})."
+        raise Invalid(
+            "user-data-format", message, "Check its boundary lines, or give a plain script."
+        ) from None
+    return parts
+
+
+_MISSING_BLANK_LINE = email.errors.MissingHeaderBodySeparatorDefect
+
+
+def _bottlerocket(pool: Pool, endpoint: Endpoint | None) -> str:
+    try:
+        own = tomllib.loads((pool.spec.user_data or "").lstrip("\ufeff"))
+    except (tomllib.TOMLDecodeError, RecursionError) as problem:
+        message = f"is not TOML, which is all that Bottlerocket reads: {problem}."
+        raise Invalid("user-data-format", message, "Give settings in TOML, or use `os: al2023`.") from None
+    if stray := sorted(set(own) - {"settings"}):
+        raise Invalid("user-data-format", f"has {stray[0]} outside [settings].", "Move it under [settings].")
+
+    settings: dict[str, Any] = {"kubelet-device-plugins": {"nvidia": _plugin_settings(pool)}}
+    if pool.spec.efa:
+        settings["kernel"] = {"sysctl": {"vm/nr_hugepages": str(EFA_HUGEPAGES)}}
+    if pool.spec.local_nvme and not pool.on_karpenter:
+        storage = ["apiclient", "ephemeral-storage"]
+        folders = ["/var/lib/containerd", "/var/lib/kubelet", "/var/log/pods"]
+        commands = [[*storage, "init"], [*storage, "bind", "--dirs", *folders]]
+        settings["bootstrap-commands"] = {
+            "000-local-nvme": {"commands": commands, "mode": "always", "essential": True}
+        }
+    if endpoint:
+        taints: dict[str, list[str]] = {}
+        for taint in pool.taints:
+            taints.setdefault(taint.key, []).append(f"{taint.value}:{taint.effect}")
+        settings["kubernetes"] = {
+            "cluster-name": endpoint.name,
+            "api-server": endpoint.url,
+            "cluster-certificate": endpoint.certificate,
+            "node-labels": pool.labels,
+            "node-taints": taints,
+        }
+    merged = _merge(own, {"settings": settings}, "")
+    plugin = merged["settings"]["kubelet-device-plugins"]["nvidia"]
+    if plugin.get("enabled") is False or plugin.get("device-partitioning-strategy", "none") != (
+        "mig" if pool.spec.sharing.mig else "none"
+    ):
+        raise _conflict("settings.kubelet-device-plugins.nvidia")
+    return tomli_w.dumps(merged)
+
+
+def _plugin_settings(pool: Pool) -> dict[str, Any]:
+    sharing = pool.spec.sharing
+    # Bottlerocket renames shared GPUs unless it is told not to.
+    replicas = {"replicas": pool.shares, "rename-by-default": False}
+    if sharing.mps:
+        return {"device-sharing-strategy": "mps", "mps": replicas}
+    if sharing.time_slicing:
+        slicing = replicas | {"fail-requests-greater-than-one": True}
+        return {"device-sharing-strategy": "time-slicing", "time-slicing": slicing}
+    settings: dict[str, Any] = {"device-sharing-strategy": "none"}
+    if sharing.mig:
+        profiles = {t.mig.key: sharing.mig for t in pool.types if t.mig}
+        settings |= {"device-partitioning-strategy": "mig", "mig": {"profile": profiles}}
+    return settings
+
+
+def _merge(theirs: dict[str, Any], ours: dict[str, Any], at: str) -> dict[str, Any]:
+    merged = dict(theirs)
+    for key, value in ours.items():
+        if isinstance(value, dict) and isinstance(theirs.get(key, {}), dict):
+            merged[key] = _merge(theirs.get(key, {}), value, f"{at}{key}.")
+        elif merged.setdefault(key, value) != value:
+            raise _conflict(at + key)
+    return merged
+
+
+def _conflict(setting: str) -> Invalid:
+    message = f"changes {setting}, which follows from the pool's own keys."
+    return Invalid("user-data-conflict", message, "Remove it, and set `sharing`, `efa` or `local_nvme`.")

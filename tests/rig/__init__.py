@@ -1,0 +1,1 @@
+"""Real components on loopback, and what the tests share."""
