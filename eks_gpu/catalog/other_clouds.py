@@ -27,6 +27,8 @@ class Machine:
     """Whether it boots only from Hyperdisk."""
     on_demand: bool = True
     """False when it is sold only as spot, flex-start or through a reservation."""
+    partitions: bool = True
+    """False when the cloud offers no MIG on it, whatever the GPU can do."""
 
     @property
     def gpu_memory_mib(self) -> int:
@@ -40,7 +42,7 @@ class Machine:
     @property
     def mig_profiles(self) -> Mapping[str, int]:
         """Slices per GPU, by profile."""
-        return dict(self._model["mig"])
+        return dict(self._model["mig"]) if self.partitions else {}
 
     @property
     def _model(self) -> Any:

@@ -1,0 +1,1 @@
+"""Writes one of the config's pools for an existing AKS or GKE cluster."""
