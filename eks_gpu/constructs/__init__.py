@@ -1,0 +1,1 @@
+"""CDK constructs: the library. Construct ids are a public contract, because logical ids follow them."""

@@ -1,0 +1,42 @@
+"""Holds construct keywords to the rules that the config file meets."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import aws_cdk as cdk
+from constructs import Construct
+
+from eks_gpu.spec.findings import ConfigError, Finding, has_errors
+from eks_gpu.spec.model import M, parse
+from eks_gpu.spec.rules import under
+from eks_gpu.spec.values import is_token
+
+WARNINGS_REPORTED = "eks-gpu:warnings-reported"
+"""Context key. The config file's warnings come with their lines, so its stacks do not repeat them."""
+
+
+def report(scope: Construct, findings: Iterable[Finding]) -> None:
+    """Raise ConfigError if any finding is an error. Warnings become CDK annotations."""
+    found = list(findings)
+    if has_errors(found):
+        raise refusal(scope, *found)
+    if found and not scope.node.try_get_context(WARNINGS_REPORTED):
+        for finding in found:
+            text = f"{finding.where}: {finding.message} {finding.fix}".removeprefix(": ")
+            cdk.Annotations.of(scope).add_warning_v2(f"eks-gpu:{finding.code}", text)
+
+
+def refusal(scope: Construct, *findings: Finding) -> ConfigError:
+    return ConfigError(under(scope.node.path, findings))
+
+
+def validated(scope: Construct, model: type[M], keywords: Mapping[str, Any]) -> M:
+    spec, findings, _ = parse(model, keywords)
+    if spec is None or findings:
+        raise refusal(scope, *findings)
+    return spec
+
+
+def known_region(scope: Construct) -> str | None:
+    region = cdk.Stack.of(scope).region
+    return None if is_token(region) else region

@@ -1,0 +1,164 @@
+"""The EKS cluster."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_eks_v2 as eks
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_logs as logs
+from constructs import Construct, DependencyGroup, IDependable
+
+from eks_gpu.catalog import regions, versions
+from eks_gpu.constructs.acknowledgements import acknowledge, cdk_function, managed_policies
+from eks_gpu.constructs.checks import known_region, report, validated
+from eks_gpu.constructs.kubectl import acknowledge_provider, cluster_admin, kubectl_layer
+from eks_gpu.constructs.launch_template import latest_version, launch_template
+from eks_gpu.constructs.node_role import new_node_role
+from eks_gpu.constructs.subnets import network_of, select
+from eks_gpu.constructs.tags import tag_resources
+from eks_gpu.spec.config_spec import ClusterSpec
+from eks_gpu.spec.disks import Volume
+from eks_gpu.spec.rules.cluster import check_cluster, check_new_name
+from eks_gpu.spec.rules.metadata import check_tags
+from eks_gpu.spec.values import is_token
+
+SYSTEM_NODES = 2
+"""Karpenter runs two replicas, on different nodes that it does not manage."""
+
+
+class GpuCluster(eks.Cluster):
+    """An `aws_eks_v2.Cluster` with logs, an OIDC provider, the managed add-ons and two CPU nodes."""
+
+    system_nodes: eks.CfnNodegroup
+    ready: IDependable
+    """Depend on this to wait until pods can run."""
+    update_kubeconfig_command: str
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        vpc: ec2.IVpc,
+        cluster_name: str | None = None,
+        version: str = versions.DEFAULT_KUBERNETES,
+        admins: Sequence[iam.IRole | iam.IUser | str] = (),
+        public_access_cidrs: Sequence[str] = ("0.0.0.0/0",),
+        vpc_subnets: ec2.SubnetSelection | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        """
+        :param cluster_name: Up to 40 characters. Default: CloudFormation chooses one.
+        :param version: Kubernetes 1.35 or 1.36.
+        :param admins: Roles and users, or their ARNs, that may run kubectl.
+        :param public_access_cidrs: Who may reach the API endpoint. With none, it is private.
+        :param vpc_subnets: For the control plane and the CPU nodes. Default: the private subnets.
+        :param tags: For its resources, and for the CPU nodes and their disks, which `Tags.of` does not reach.
+        """
+        # The layer needs a scope before the cluster exists. Logical ids leave out the id `Default`.
+        holder = Construct(scope, id)
+        holder.node.set_context("@aws-cdk/aws-eks:useNativeOidcProvider", True)
+        given = [admins] if isinstance(admins, str) else admins
+        keywords = {"admins": [_arn(admin) for admin in given], "public_access_cidrs": public_access_cidrs}
+        spec = validated(holder, ClusterSpec, keywords | {"version": version})
+        named = check_new_name(cluster_name) if cluster_name and not is_token(cluster_name) else ()
+        report(holder, [*named, *check_cluster(spec), *check_tags(tags or {})])
+        cdk.Annotations.of(holder).acknowledge_warning(
+            "@aws-cdk/aws-eks:clusterMustManuallyTagSubnet", "GpuNetwork tags its subnets, and you yours."
+        )
+        subnets = select(vpc, vpc_subnets)
+        super().__init__(
+            holder,
+            "Default",
+            cluster_name=cluster_name,
+            version=eks.KubernetesVersion.of(spec.version),
+            vpc=vpc,
+            vpc_subnets=[ec2.SubnetSelection(subnets=subnets)],
+            endpoint_access=_endpoint_access(spec.public_access_cidrs),
+            cluster_logging=list(eks.ClusterLoggingTypes),
+            default_capacity_type=eks.DefaultCapacityType.NODEGROUP,
+            default_capacity=0,
+            bootstrap_self_managed_addons=False,
+            bootstrap_cluster_creator_admin_permissions=False,
+            kubectl_provider_options=eks.KubectlProviderOptions(
+                kubectl_layer=kubectl_layer(holder, spec.version)
+            ),
+        )
+        if network := network_of(vpc):
+            self.node.add_dependency(network)
+        entries = {_admin_id(self, admin, arn): arn for admin, arn in zip(given, spec.admins, strict=True)}
+        for entry, arn in entries.items():
+            eks.AccessEntry(self, entry, cluster=self, principal=arn, access_policies=[cluster_admin()])
+        _ = self.open_id_connect_provider  # Reading it makes it.
+        self._expire_logs()
+        self._add_nodes(spec.version, [subnet.subnet_id for subnet in subnets], tags or {})
+        tag_resources(holder, tags or {})
+        managed_policies(self.role, "AmazonEKSClusterPolicy", reason="EKS requires it of a cluster's role.")
+        acknowledge_provider(self.node.find_child("KubectlProvider"))
+        self.update_kubeconfig_command = (
+            f"aws eks update-kubeconfig --name {self.cluster_name} --region {cdk.Stack.of(self).region}"
+        )
+
+    def _expire_logs(self) -> None:
+        # EKS makes the log group, and may make it again after a delete, so CloudFormation cannot own it.
+        logs.LogRetention(
+            self,
+            "LogRetention",
+            log_group_name=f"/aws/eks/{self.cluster_name}/cluster",
+            retention=logs.RetentionDays.ONE_MONTH,
+        )
+        for child in cdk.Stack.of(self).node.children:
+            if child.node.id.startswith("LogRetention"):
+                cdk_function(child)
+                acknowledge(child, "IAM5[Resource::*]", "CDK's function sets the retention of any log group.")
+
+    def _add_nodes(self, version: str, subnet_ids: list[str], tags: Mapping[str, str]) -> None:
+        def addon(name: str) -> eks.CfnAddon:
+            return eks.CfnAddon(
+                self, name, cluster_name=self.cluster_name, addon_name=name, resolve_conflicts="OVERWRITE"
+            )
+
+        group = Construct(self, "System")
+        region = regions.regions().get(known_region(self) or "")
+        self.system_nodes = eks.CfnNodegroup(
+            group,
+            "Nodegroup",
+            cluster_name=self.cluster_name,
+            version=version,
+            node_role=new_node_role(group).role_arn,
+            subnets=subnet_ids,
+            ami_type="AL2023_x86_64_STANDARD",
+            instance_types=[region.system_type if region else "m6i.large"],
+            launch_template=latest_version(launch_template(group, [Volume("/dev/xvda", 50)], tags)),
+            scaling_config=eks.CfnNodegroup.ScalingConfigProperty(
+                min_size=SYSTEM_NODES, desired_size=SYSTEM_NODES, max_size=SYSTEM_NODES + 2
+            ),
+            node_repair_config=eks.CfnNodegroup.NodeRepairConfigProperty(enabled=True),
+        )
+        # Nodes are not Ready without the CNI, and CoreDNS is not healthy without nodes.
+        self.system_nodes.node.add_dependency(addon("vpc-cni"), addon("kube-proxy"))
+        later = [addon("coredns"), addon("eks-node-monitoring-agent")]
+        for item in later:
+            item.add_resource_dependency(self.system_nodes)
+        self.ready = DependencyGroup(self.system_nodes, *later, *filter(None, [self.eks_pod_identity_agent]))
+
+
+def _arn(admin: iam.IRole | iam.IUser | str) -> str:
+    return admin if isinstance(admin, str) else admin.grant_principal.policy_fragment.principal_json["AWS"][0]
+
+
+def _admin_id(scope: Construct, admin: iam.IRole | iam.IUser | str, arn: str) -> str:
+    """An id that does not move when the list is reordered, since a principal can have only one entry."""
+    if is_token(arn):
+        # A token's own text changes from one synthesis to the next.
+        arn = str(cdk.Stack.of(scope).resolve(arn)) if isinstance(admin, str) else admin.node.path
+    return "Admin" + hashlib.sha256(arn.encode()).hexdigest()[:8]
+
+
+def _endpoint_access(cidrs: list[str]) -> eks.EndpointAccess:
+    if not cidrs:
+        return eks.EndpointAccess.PRIVATE
+    both = eks.EndpointAccess.PUBLIC_AND_PRIVATE
+    return both if "0.0.0.0/0" in cidrs else both.only_from(*cidrs)

@@ -1,0 +1,92 @@
+"""Applies objects and charts to a cluster, from the caller's own stack."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_eks_v2 as eks
+from constructs import Construct, IDependable
+
+from eks_gpu.constructs.cluster import GpuCluster
+from eks_gpu.constructs.cluster_facts import ClusterFacts
+from eks_gpu.constructs.kubectl import KubectlAccess
+from eks_gpu.k8s.chart import Chart
+from eks_gpu.spec.values import is_token
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+HELM_TIMEOUT_MINUTES = 5
+"""An atomic install may take this long twice, going forward and back, within the handler's 15."""
+
+
+class ClusterLink(ClusterFacts):
+    def __init__(self, scope: Construct, cluster: "AnyCluster", stated_version: str | None = None) -> None:
+        super().__init__(scope, cluster, stated_version)
+        if isinstance(cluster, GpuCluster):
+            scope.node.add_dependency(cluster.ready)
+
+    def apply(self, chart: Chart, *after: IDependable) -> dict[str, list[Construct]]:
+        """The manifests, by kind.
+
+        Each object gets its own, because CDK's handler prunes only some built-in kinds. None may overwrite:
+        after a change of id, the old manifest's delete would remove the live object.
+        """
+        module, cluster = self._applier
+        manifests: dict[str, list[Construct]] = {}
+        for item in chart.objects():
+            metadata = item["metadata"]
+            id = "-".join(filter(None, (item["kind"], metadata.get("namespace"), metadata["name"])))
+            manifest = module.KubernetesManifest(
+                self.scope, id, cluster=cluster, manifest=[item], prune=False
+            )
+            if after:
+                manifest.node.add_dependency(*after)
+            manifests.setdefault(item["kind"], []).append(manifest)
+        return manifests
+
+    def install(
+        self, id: str, repository: str, version: str, namespace: str, values: Mapping[str, Any] | None = None
+    ) -> Construct:
+        """A Helm release, named as its chart is."""
+        module, cluster = self._applier
+        name = repository.rpartition("/")[2]
+        release: Construct = module.HelmChart(
+            self.scope,
+            id,
+            cluster=cluster,
+            repository=f"oci://{repository}",
+            chart=name,
+            release=name,
+            version=version,
+            namespace=namespace,
+            create_namespace=False,
+            values=values,
+            atomic=True,
+            wait=True,
+            timeout=cdk.Duration.minutes(HELM_TIMEOUT_MINUTES),
+        )
+        return release
+
+    @cached_property
+    def _applier(self) -> tuple[Any, Any]:
+        """The module whose constructs suit the cluster's provider, and the cluster to give them."""
+        cluster: Any = self.cluster
+        if not self.legacy:
+            return eks, cluster if cluster.kubectl_provider else self._own_provider()
+        if not (cluster.kubectl_provider or cluster.kubectl_role):
+            return eks, self._own_provider()
+        if not (cluster.kubectl_provider or cluster.kubectl_layer):
+            raise self.lacks("kubectl_layer")
+        from aws_cdk import aws_eks
+
+        return aws_eks, cluster
+
+    def _own_provider(self) -> eks.ICluster:
+        stack = cdk.Stack.of(self.scope)
+        id = f"Kubectl-{self.cluster.node.addr[:8] if is_token(self.name) else self.name}"
+        access = stack.node.try_find_child(id)
+        if not isinstance(access, KubectlAccess):
+            access = KubectlAccess(stack, id, cluster=self.cluster, kubernetes_version=self.version)
+        return access.cluster

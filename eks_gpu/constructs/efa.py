@@ -1,0 +1,45 @@
+"""The AWS side of an EFA pool."""
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from constructs import Construct
+
+from eks_gpu.catalog import regions
+from eks_gpu.constructs.checks import known_region, refusal
+from eks_gpu.spec.findings import error
+from eks_gpu.spec.pool import Pool
+
+
+class EfaNetwork(Construct):
+    def __init__(self, scope: Construct, pool: Pool, vpc: ec2.IVpc) -> None:
+        super().__init__(scope, "Efa")
+        # EFA traffic has no IP addresses, so it passes only under rules that name the group itself.
+        group = ec2.CfnSecurityGroup(
+            self, "SecurityGroup", vpc_id=vpc.vpc_id, group_description="EFA traffic within one GPU pool"
+        )
+        self.security_group_id = own = group.attr_group_id
+        ec2.CfnSecurityGroupIngress(
+            self, "Ingress", group_id=own, ip_protocol="-1", source_security_group_id=own
+        )
+        ec2.CfnSecurityGroupEgress(
+            self, "Egress", group_id=own, ip_protocol="-1", destination_security_group_id=own
+        )
+        self.placement_group = (
+            ec2.CfnPlacementGroup(self, "PlacementGroup", strategy="cluster").ref
+            if pool.needs_placement_group
+            else None
+        )
+
+
+def eks_registry(scope: Construct) -> str:
+    """The registry of EKS's own images, whose account differs by region."""
+    accounts = {name: facts.image_account for name, facts in regions.regions().items()}
+    if not (region := known_region(scope)):
+        table = {name: {"Account": account} for name, account in accounts.items()}
+        mapping = cdk.CfnMapping(scope, "Registries", mapping=table, lazy=False)
+        account = mapping.find_in_map(cdk.Aws.REGION, "Account")
+        return f"{account}.dkr.ecr.{cdk.Aws.REGION}.{cdk.Aws.URL_SUFFIX}"
+    if region not in accounts:
+        message = f"the registry of the EFA plugin is not known for {region}."
+        raise refusal(scope, error("unknown-region", "efa", message, "Give it as mirrors.eks."))
+    return f"{accounts[region]}.dkr.ecr.{region}.{cdk.Aws.URL_SUFFIX}"

@@ -1,0 +1,102 @@
+"""Karpenter's controller, with all that it needs."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from eks_gpu.catalog import versions
+from eks_gpu.constructs.aws_calls import ensure_spot_role
+from eks_gpu.constructs.checks import report, validated
+from eks_gpu.constructs.cluster_link import ClusterLink
+from eks_gpu.constructs.interruptions import Interruptions
+from eks_gpu.constructs.karpenter_policies import controller_policies
+from eks_gpu.constructs.pod_identity import CONTROLLER_NAMESPACE, PodIdentity
+from eks_gpu.spec.config_spec import ExistingKarpenter, Mirrors
+from eks_gpu.spec.rules.cluster import check_karpenter_version
+from eks_gpu.spec.values import is_token
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+
+class Karpenter(Construct):
+    """Karpenter's CRDs and controller, its role and interruption queue, and the Spot service-linked role.
+
+    The cluster needs two nodes that Karpenter does not manage.
+    """
+
+    controller_role: iam.IRole
+    interruption_queue: sqs.IQueue
+    attributes: ExistingKarpenter
+    """What a pool needs to know of it. Write the same values in another app to add pools there."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        cluster: "AnyCluster",
+        node_overlays: bool = True,
+        pod_identity_agent: bool = True,
+        mirrors: Mirrors | None = None,
+        kubernetes_version: str | None = None,
+    ) -> None:
+        """
+        :param node_overlays: Turn on the alpha NodeOverlay gate, through which Karpenter learns of shares.
+        :param pod_identity_agent: Add the agent to a cluster that this app owns. Set False if you add it.
+        :param mirrors: Registries in place of the public ones.
+        :param kubernetes_version: Checked against Karpenter's. Default: the cluster's, if it is known.
+        """
+        super().__init__(scope, id)
+        link = ClusterLink(self, cluster, kubernetes_version)
+        report(self, check_karpenter_version(versions.KARPENTER, link.version, node_overlays))
+        interruptions = Interruptions(self)
+        identity = PodIdentity(self, link, "karpenter", pod_identity_agent)
+        path = node_role_path(link.name)
+        for name, statements in controller_policies(link.name, interruptions.queue.queue_arn, path).items():
+            document = {"Version": "2012-10-17", "Statement": statements}
+            iam.CfnManagedPolicy(
+                identity,
+                name,
+                # Condition keys hold the cluster's name, and CloudFormation fills in keys only within text.
+                policy_document=json.dumps(document) if is_token(link.name) else document,
+                roles=[identity.role.role_name],
+            )
+
+        registry = validated(self, Mirrors, dict(mirrors or {})).image("karpenter")
+        values: dict[str, Any] = {
+            "settings": {
+                "clusterName": link.name,
+                "interruptionQueue": interruptions.queue.queue_name,
+                "eksControlPlane": True,
+                "featureGates": {"nodeOverlay": node_overlays},
+            },
+            "controller": {
+                "image": {"repository": f"{registry}/controller"},
+                "env": [{"name": "AWS_REGION", "value": cdk.Stack.of(self).region}],
+                "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"memory": "1Gi"}},
+            },
+        }
+        # Helm never upgrades the CRDs inside a chart, so they come from a chart of their own.
+        crds = link.install("Crds", f"{registry}/karpenter-crd", versions.KARPENTER, CONTROLLER_NAMESPACE)
+        controller = link.install(
+            "Controller", f"{registry}/karpenter", versions.KARPENTER, CONTROLLER_NAMESPACE, values
+        )
+        controller.node.add_dependency(crds, identity, interruptions, ensure_spot_role(self))
+
+        self.controller_role, self.interruption_queue = identity.role, interruptions.queue
+        self.attributes = ExistingKarpenter(
+            version=versions.KARPENTER,
+            node_overlays=node_overlays,
+            controller_role_name=identity.role.role_name,
+            node_role_path=path,
+        )
+
+
+def node_role_path(cluster_name: str) -> str:
+    """The controller may pass any role under this path, so adding a pool leaves its policy as it is."""
+    return f"/eks-gpu/{cluster_name}/"

@@ -1,0 +1,122 @@
+"""A GPU pool that Karpenter scales."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Unpack
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_eks_v2 as eks
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from eks_gpu.constructs.checks import report
+from eks_gpu.constructs.karpenter import Karpenter
+from eks_gpu.constructs.karpenter_policies import pass_role
+from eks_gpu.constructs.namespace import GpuNamespace
+from eks_gpu.constructs.pool import GpuPool
+from eks_gpu.constructs.pool_options import KarpenterPoolOptions
+from eks_gpu.k8s.karpenter import KarpenterChart, NodeResources
+from eks_gpu.spec.config_spec import ExistingKarpenter, Mirrors
+from eks_gpu.spec.pool_spec import CustomInstanceType
+from eks_gpu.spec.rules import under
+from eks_gpu.spec.rules.cluster import check_karpenter_version
+from eks_gpu.spec.rules.deployment import cannot_pass_role
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+
+class KarpenterGpuPool(GpuPool):
+    """A NodePool and its EC2NodeClass, overlays, device plugin and node role. It scales from zero."""
+
+    instance_profile_name: str
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        cluster: "AnyCluster",
+        karpenter: Karpenter | ExistingKarpenter,
+        pool_name: str | None = None,
+        node_role: iam.IRole | None = None,
+        vpc_subnets: ec2.SubnetSelection | None = None,
+        namespace: GpuNamespace | str = "kube-system",
+        kubernetes_version: str | None = None,
+        mirrors: Mirrors | None = None,
+        custom_instance_types: Mapping[str, CustomInstanceType] | None = None,
+        **options: Unpack[KarpenterPoolOptions],
+    ) -> None:
+        """
+        :param karpenter: The one that this app installs, or a description of one that is running.
+        :param pool_name: The value of the `eks-gpu/pool` label. Default: the id, in lower case.
+        :param node_role: Default: a new role.
+        :param vpc_subnets: Default: the private subnets of the cluster's VPC.
+        :param namespace: For the device plugin. It must admit privileged pods.
+        :param kubernetes_version: Default: that of an owned `aws_eks_v2` cluster.
+        :param mirrors: Registries in place of the public ones.
+        :param custom_instance_types: Types that are newer than the catalog, by name.
+        :param options: The pool's keys, as in the config file.
+        """
+        known = karpenter.attributes if isinstance(karpenter, Karpenter) else karpenter
+        super().__init__(
+            scope,
+            id,
+            cluster=cluster,
+            karpenter=known,
+            pool_name=pool_name,
+            node_role=node_role,
+            vpc_subnets=vpc_subnets,
+            namespace=namespace,
+            kubernetes_version=kubernetes_version,
+            mirrors=mirrors,
+            custom_instance_types=custom_instance_types,
+            options=options,
+        )
+        findings = check_karpenter_version(known.version, self._link.version, known.node_overlays)
+        report(self, under("karpenter", findings))
+        # Ours, not Karpenter's: deleting the node class then needs no IAM call that could be denied.
+        profile = iam.CfnInstanceProfile(self, "InstanceProfile", roles=[self.node_role.role_name])
+        self.instance_profile_name = profile.ref
+        if self._pool.spec.create_access_entry and not self._uses_aws_auth:
+            entry = eks.CfnAccessEntry(
+                self,
+                "AccessEntry",
+                cluster_name=self._link.name,
+                principal_arn=self.node_role.role_arn,
+                type="EC2_LINUX",
+            )
+            self._before_nodes.append(entry)
+        self._let_controller_pass_role(known)
+        self._add_objects([karpenter] if isinstance(karpenter, Karpenter) else [])
+
+    def _let_controller_pass_role(self, karpenter: ExistingKarpenter) -> None:
+        new_role = not self._pool.spec.node_role_arn
+        if new_role and karpenter.node_role_path:
+            return
+        if not karpenter.controller_role_name:
+            report(self, [cannot_pass_role("karpenter", "controller_role_name")] if new_role else [])
+            return
+        policy = iam.CfnPolicy(
+            self,
+            "PassRole",
+            # Pools in different stacks would otherwise overwrite each other's policy on the one role.
+            policy_name=cdk.Names.unique_resource_name(self, max_length=128),
+            policy_document={"Version": "2012-10-17", "Statement": [pass_role(self.node_role.role_arn)]},
+            roles=[karpenter.controller_role_name],
+        )
+        self._before_nodes.append(policy)
+
+    def _add_objects(self, controller: list[Karpenter]) -> None:
+        resources = NodeResources(
+            self.instance_profile_name,
+            self._subnet_ids,
+            self._security_group_ids,
+            self._efa.placement_group if self._efa else None,
+        )
+        manifests = self._link.apply(KarpenterChart(self._pool, resources), *controller)
+        (node_class,), (node_pool,) = manifests["EC2NodeClass"], manifests["NodePool"]
+        # Deleting a NodePool returns at once, and deleting its class waits until the nodes are gone.
+        # So all that nodes need hangs on the class.
+        node_class.node.add_dependency(*self._before_nodes, *manifests.get("NodeOverlay", []))
+        node_pool.node.add_dependency(node_class)

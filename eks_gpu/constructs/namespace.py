@@ -1,0 +1,34 @@
+"""The namespace of the pools' agents."""
+
+import re
+from typing import TYPE_CHECKING
+
+from constructs import Construct
+
+from eks_gpu.constructs.checks import refusal
+from eks_gpu.constructs.cluster_link import ClusterLink
+from eks_gpu.k8s.namespace import NamespaceChart
+from eks_gpu.spec.findings import error
+from eks_gpu.spec.pool import NAMESPACE
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+
+class GpuNamespace(Construct):
+    """A namespace whose Pod Security level admits the device plugin."""
+
+    name: str
+
+    def __init__(self, scope: Construct, id: str, *, cluster: "AnyCluster", name: str = NAMESPACE) -> None:
+        """:param name: A namespace that does not exist yet. It is deleted, with all in it, with this one."""
+        super().__init__(scope, id)
+        self.name = namespace_name(self, name, "name")
+        ClusterLink(self, cluster).apply(NamespaceChart(name))
+
+
+def namespace_name(scope: Construct, name: str, where: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+        fix = "Use at most 63 lower-case letters, digits and `-`, and no CDK token."
+        raise refusal(scope, error("bad-name", where, f"{name!r} cannot name a namespace.", fix))
+    return name

@@ -1,0 +1,181 @@
+"""A GPU pool on an EKS managed node group."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+import aws_cdk as cdk
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_eks_v2 as eks
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from eks_gpu.constructs.aws_calls import describe_endpoint
+from eks_gpu.constructs.launch_template import Template, latest_version, launch_template
+from eks_gpu.constructs.namespace import GpuNamespace
+from eks_gpu.constructs.pool import GpuPool
+from eks_gpu.constructs.pool_options import NodeGroupPoolOptions
+from eks_gpu.spec.config_spec import Mirrors
+from eks_gpu.spec.disks import volumes
+from eks_gpu.spec.pool import EFA, EFA_HUGEPAGES, GPU, HUGEPAGES
+from eks_gpu.spec.pool_spec import CustomInstanceType
+from eks_gpu.spec.taints import EFFECTS
+from eks_gpu.spec.user_data import user_data
+from eks_gpu.spec.values import is_token
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+Group = eks.CfnNodegroup
+_CAPACITY = {"spot": "SPOT", "capacity-block": "CAPACITY_BLOCK"}
+
+
+class NodeGroupGpuPool(GpuPool):
+    """A managed node group with its launch template, device plugin and node role."""
+
+    nodegroup: eks.CfnNodegroup
+    nodegroup_name: str
+    nodegroup_arn: str
+    launch_template: ec2.CfnLaunchTemplate
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        cluster: "AnyCluster",
+        pool_name: str | None = None,
+        node_role: iam.IRole | None = None,
+        vpc_subnets: ec2.SubnetSelection | None = None,
+        namespace: GpuNamespace | str = "kube-system",
+        kubernetes_version: str | None = None,
+        mirrors: Mirrors | None = None,
+        custom_instance_types: Mapping[str, CustomInstanceType] | None = None,
+        **options: Unpack[NodeGroupPoolOptions],
+    ) -> None:
+        """
+        :param pool_name: The value of the `eks-gpu/pool` label. Default: the id, in lower case.
+        :param node_role: Default: a new role.
+        :param vpc_subnets: Default: the private subnets of the cluster's VPC.
+        :param namespace: For the device plugin. It must admit privileged pods.
+        :param kubernetes_version: The nodes' version. Default: the cluster's.
+        :param mirrors: Registries in place of the public ones.
+        :param custom_instance_types: Types that are newer than the catalog, by name.
+        :param options: The pool's keys, as in the config file.
+        """
+        super().__init__(
+            scope,
+            id,
+            cluster=cluster,
+            karpenter=None,
+            pool_name=pool_name,
+            node_role=node_role,
+            vpc_subnets=vpc_subnets,
+            namespace=namespace,
+            kubernetes_version=kubernetes_version,
+            mirrors=mirrors,
+            custom_instance_types=custom_instance_types,
+            options=options,
+        )
+        pool, spec = self._pool, self._pool.spec
+        self.launch_template = launch_template(self, volumes(pool), pool.tags, **self._launch_settings())
+        # The L2 Nodegroup rejects p5 and newer with the NVIDIA image. It has no name, so it can be replaced.
+        self.nodegroup = Group(
+            self,
+            f"Nodegroup{self._generation()}",
+            cluster_name=self._link.name,
+            node_role=self.node_role.role_arn,
+            subnets=self._subnet_ids,
+            launch_template=latest_version(self.launch_template),
+            instance_types=None if "capacity-block" in spec.capacity_type else [t.name for t in pool.types],
+            capacity_type=_CAPACITY.get(spec.capacity_type[0], "ON_DEMAND"),
+            ami_type=None if spec.ami_id else pool.ami_type,
+            version=None if spec.ami_id else self._link.version,
+            release_version=self._release_version(),
+            scaling_config=Group.ScalingConfigProperty(
+                min_size=spec.min_size, desired_size=pool.desired_size, max_size=spec.max_size
+            ),
+            labels=pool.labels,
+            taints=[
+                Group.TaintProperty(key=taint.key, value=taint.value or None, effect=EFFECTS[taint.effect])
+                for taint in pool.taints
+            ]
+            or None,
+            node_repair_config=Group.NodeRepairConfigProperty(enabled=True),
+            tags=self._autoscaler_tags(),
+        )
+        self.nodegroup.node.add_dependency(*self._before_nodes)
+        self.nodegroup_name, self.nodegroup_arn = self.nodegroup.attr_nodegroup_name, self.nodegroup.attr_arn
+
+    def _generation(self) -> str:
+        """Part of the group's id, so that a change in any of these makes a new group.
+
+        EKS would relabel live nodes for a new way of sharing, and leave their GPUs as they were. The others
+        change both the launch template and the group, which EKS refuses in one update.
+        """
+        pool, spec = self._pool, self._pool.spec
+        facts: list[Any] = [str(spec.sharing), spec.disk_size_gb, spec.local_nvme, spec.efa]
+        if spec.ami_id:
+            facts += [*(f"{key}={value}" for key, value in pool.labels.items()), *map(str, pool.taints)]
+        resolved = cdk.Stack.of(self).resolve(facts) if any(map(is_token, facts)) else facts
+        return hashlib.sha256(str(resolved).encode()).hexdigest()[:8]
+
+    def _launch_settings(self) -> dict[str, Any]:
+        pool, spec = self._pool, self._pool.spec
+        text = user_data(pool, describe_endpoint(self, self._link) if spec.ami_id else None)
+        settings: dict[str, Any] = {
+            "monitoring": Template.MonitoringProperty(enabled=True),
+            "image_id": spec.ami_id,
+            "user_data": cdk.Fn.base64(text) if text else None,
+        }
+        if self._efa:
+            settings["network_interfaces"] = [
+                Template.NetworkInterfaceProperty(
+                    network_card_index=interface.card,
+                    device_index=interface.device,
+                    interface_type=interface.kind,
+                    groups=self._security_group_ids,
+                    delete_on_termination=True,
+                )
+                for interface in pool.interfaces
+            ]
+            if group := self._efa.placement_group:
+                settings["placement"] = Template.PlacementProperty(group_name=group)
+        if pool.reserved:
+            settings["capacity_reservation_specification"] = (
+                Template.CapacityReservationSpecificationProperty(
+                    capacity_reservation_target=Template.CapacityReservationTargetProperty(
+                        capacity_reservation_id=spec.capacity_reservation_id
+                    )
+                )
+            )
+        if "capacity-block" in spec.capacity_type:
+            market = Template.InstanceMarketOptionsProperty(market_type="capacity-block")
+            settings |= {"instance_market_options": market, "instance_type": pool.types[0].name}
+        return settings
+
+    def _release_version(self) -> str | None:
+        """EKS wants the release with its patch version or commit, which AWS publishes as a parameter."""
+        pool, given = self._pool, (self._pool.spec.ami_release or "").strip()
+        if not pool.release or is_token(given):
+            return pool.release
+        if re.fullmatch(r"v?\d+\.\d+\.\d+-[0-9a-f]{8}", given.lower()):
+            return given.lower().removeprefix("v")
+        kubernetes, arch = self._link.needed_version("to find the image release"), pool.types[0].arch
+        if pool.on_bottlerocket:
+            path = f"bottlerocket/aws-k8s-{kubernetes}-nvidia/{arch}/{pool.release}/image_version"
+        else:
+            image = f"amazon-eks-node-al2023-{arch}-nvidia-{kubernetes}-v{pool.release}"
+            path = f"eks/optimized-ami/{kubernetes}/amazon-linux-2023/{arch}/nvidia/{image}/release_version"
+        return f"{{{{resolve:ssm:/aws/service/{path}}}}}"
+
+    def _autoscaler_tags(self) -> dict[str, str]:
+        """What Cluster Autoscaler cannot know of a group with no node: above all, that GPUs are shares."""
+        pool = self._pool
+        resources = {GPU: str(min(map(pool.slots, pool.types)))}
+        if not is_token(pool.spec.disk_size_gb):
+            resources["ephemeral-storage"] = f"{min(map(pool.storage_mib, pool.types))}Mi"
+        if pool.spec.efa:
+            resources |= {EFA: str(pool.types[0].efa_interfaces), HUGEPAGES: f"{EFA_HUGEPAGES * 2}Mi"}
+        return {f"k8s.io/cluster-autoscaler/node-template/resources/{k}": v for k, v in resources.items()}

@@ -1,0 +1,154 @@
+"""What both kinds of pool have in common."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import cdk8s_plus_27 as kplus
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from constructs import Construct, IDependable
+
+from eks_gpu.constructs import aws_auth
+from eks_gpu.constructs.checks import known_region, refusal, report, validated
+from eks_gpu.constructs.cluster_link import ClusterLink
+from eks_gpu.constructs.efa import EfaNetwork, eks_registry
+from eks_gpu.constructs.namespace import GpuNamespace, namespace_name
+from eks_gpu.constructs.node_role import new_node_role
+from eks_gpu.constructs.pool_options import as_config
+from eks_gpu.constructs.subnets import subnet_zones
+from eks_gpu.constructs.tags import tag_resources
+from eks_gpu.k8s.chart import Chart
+from eks_gpu.k8s.device_plugin import DevicePluginChart
+from eks_gpu.k8s.efa_plugin import EfaPluginChart
+from eks_gpu.k8s.metrics import MetricsChart
+from eks_gpu.k8s.workloads import place
+from eks_gpu.spec.config_spec import ExistingKarpenter, Mirrors
+from eks_gpu.spec.findings import error
+from eks_gpu.spec.pool import Pool, Site
+from eks_gpu.spec.pool_spec import CustomInstanceType, PoolSpec
+from eks_gpu.spec.rules import check_pool
+from eks_gpu.spec.values import is_token
+
+if TYPE_CHECKING:
+    from eks_gpu.constructs.cluster_facts import AnyCluster
+
+_NAME_TAKEN = "eks-gpu:pool"
+
+
+class GpuPool(Construct):
+    """The base of `KarpenterGpuPool` and `NodeGroupGpuPool`. Make one of those."""
+
+    pool_name: str
+    node_role: iam.IRole
+    node_labels: dict[str, str]
+    node_selector: dict[str, str]
+    """With `tolerations`, what a pod needs to run here."""
+    tolerations: list[dict[str, str]]
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        cluster: "AnyCluster",
+        karpenter: ExistingKarpenter | None,
+        pool_name: str | None,
+        node_role: iam.IRole | None,
+        vpc_subnets: ec2.SubnetSelection | None,
+        namespace: GpuNamespace | str,
+        kubernetes_version: str | None,
+        mirrors: Mirrors | None,
+        custom_instance_types: Mapping[str, CustomInstanceType] | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        super().__init__(scope, id)
+        self._link = link = ClusterLink(self, cluster, kubernetes_version)
+        self.pool_name = pool_name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_ ]", "-", id).lower()
+        zones = subnet_zones(link.vpc, vpc_subnets)
+        custom = custom_instance_types or {}
+        site = Site(
+            region=known_region(self),
+            zones=tuple(dict.fromkeys(zones.values())),
+            kubernetes=link.version,
+            karpenter=karpenter.version if karpenter else None,
+            overlays=karpenter.node_overlays if karpenter else True,
+            custom_types={name: validated(self, CustomInstanceType, dict(t)) for name, t in custom.items()},
+        )
+        self._pool = pool = Pool(self.pool_name, self._spec(options, node_role, karpenter), site)
+        report(self, check_pool(pool))
+        self._claim_name()
+        self.node_labels, self.node_selector = dict(pool.labels), pool.node_selector
+        self.tolerations = pool.tolerations
+
+        self._subnet_ids = self._subnets(zones)
+        self._uses_aws_auth = aws_auth.needs_aws_auth(link)
+        self.node_role = self._role(node_role, karpenter.node_role_path if karpenter else None)
+        self._efa = EfaNetwork(self, pool, link.vpc) if pool.spec.efa else None
+        self._before_nodes: list[IDependable] = [self.node_role, *filter(None, [self._efa])]
+        self._add_agents(namespace, validated(self, Mirrors, dict(mirrors or {})))
+        tag_resources(self, pool.tags)
+
+    def place(self, workload: kplus.Workload | kplus.Pod, *, gpus: int = 1, efa: int | None = None) -> None:
+        """Run a cdk8s-plus Deployment, Job or other workload here, with GPUs for its first container.
+
+        :param gpus: Whole GPUs, or shares on a shared pool.
+        :param efa: EFA interfaces. Default: on an EFA pool, the same part of the node's as of its GPUs.
+        """
+        report(self, place(self._pool, workload, gpus, efa))
+
+    def _spec(
+        self, options: Mapping[str, Any], role: iam.IRole | None, karpenter: ExistingKarpenter | None
+    ) -> PoolSpec:
+        keywords = {key: as_config(value) for key, value in options.items()}
+        fixed = {"provisioner": "karpenter" if karpenter else "node-group"}
+        fixed |= {"node_role_arn": role.role_arn} if role else {}
+        for key in fixed.keys() & keywords.keys():
+            message = "follows from the construct's class or from node_role."
+            raise refusal(self, error("key-not-applicable", key, message, "Remove it."))
+        return validated(self, PoolSpec, keywords | fixed)
+
+    def _claim_name(self) -> None:
+        node = self._link.cluster.node
+        if any((entry.type, entry.data) == (_NAME_TAKEN, self.pool_name) for entry in node.metadata):
+            message = f"the cluster already has a pool named {self.pool_name}."
+            raise refusal(self, error("pool-name-taken", "pool_name", message, "Give each its own name."))
+        node.add_metadata(_NAME_TAKEN, self.pool_name)
+
+    def _subnets(self, zones: Mapping[str, str]) -> list[str]:
+        wanted = self._pool.zones or ()
+        if not (chosen := [subnet for subnet, zone in zones.items() if zone in wanted]):
+            unknown = any(map(is_token, zones.values()))
+            message = (
+                "the subnets' zones are not known at synthesis." if unknown else "no subnet is selected."
+            )
+            fix = "Choose the subnets with vpc_subnets, and leave out zones."
+            raise refusal(self, error("zone-not-in-network", "zones", message, fix))
+        return chosen
+
+    def _role(self, given: iam.IRole | None, path: str | None) -> iam.IRole:
+        name = None
+        if arn := self._pool.spec.node_role_arn:
+            role = given or iam.Role.from_role_arn(self, "GivenRole", arn, mutable=False)
+        else:
+            name = aws_auth.fixed_role_name(self) if self._uses_aws_auth else None
+            role = new_node_role(self, path=path, name=name)
+        if self._uses_aws_auth and self._pool.spec.create_access_entry:
+            aws_auth.map_node_role(self, self._link, name or role.role_name)
+        return role
+
+    def _add_agents(self, namespace: GpuNamespace | str, mirrors: Mirrors) -> None:
+        pool = self._pool
+        after = [] if isinstance(namespace, str) else [namespace]
+        name = namespace_name(self, namespace, "namespace") if isinstance(namespace, str) else namespace.name
+        charts: list[Chart] = [] if pool.on_bottlerocket else [DevicePluginChart(pool, name, mirrors)]
+        if pool.spec.efa:
+            charts.append(EfaPluginChart(pool, name, mirrors.eks or eks_registry(self)))
+        if pool.spec.metrics:
+            charts.append(MetricsChart(pool, name, mirrors))
+        for chart in charts:
+            self._before_nodes += self._link.apply(chart, *after)["DaemonSet"]
+
+    @property
+    def _security_group_ids(self) -> list[str]:
+        return [self._link.security_group_id, *([self._efa.security_group_id] if self._efa else [])]

@@ -1,0 +1,1 @@
+"""Thin stacks over the constructs. Stack names, construct ids and export names never change."""

@@ -1,0 +1,73 @@
+"""All the stacks of one config."""
+
+import sys
+from pathlib import Path
+
+import aws_cdk as cdk
+from constructs import Construct
+
+from eks_gpu.constructs.pool import GpuPool
+from eks_gpu.spec.config import DEFAULT_FILE, Config, load_config
+from eks_gpu.spec.findings import ConfigError
+from eks_gpu.stacks.addons import AddonsStack
+from eks_gpu.stacks.base import ClusterExports, NetworkExports
+from eks_gpu.stacks.cluster import ClusterStack
+from eks_gpu.stacks.network import NetworkStack
+from eks_gpu.stacks.pool import PoolStack
+
+
+class GpuDeployment:
+    """Adds a config's stacks to an app or a stage. It is not a construct, so each stack's id is its name."""
+
+    stacks: dict[str, cdk.Stack]
+    """By name, in an order in which they can be deployed."""
+    pools: dict[str, GpuPool]
+
+    def __init__(self, scope: Construct, config: Config) -> None:
+        """:param config: From `load_config` or `parse_config`."""
+        self.stacks, self.pools = {}, {}
+        spec = config.spec
+        below: cdk.Stack | None = None
+        if own_vpc := spec.network.existing:
+            network = NetworkExports(own_vpc.vpc_id, own_vpc.subnets)
+        else:
+            network_stack = NetworkStack(scope, config)
+            network, below = network_stack.exports, self._add(network_stack, below)
+        if own := spec.cluster.existing:
+            cluster = ClusterExports(network, own.security_group_id, own.kubectl_service_token)
+        else:
+            cluster_stack = ClusterStack(scope, config, network)
+            cluster, below = cluster_stack.exports, self._add(cluster_stack, below)
+        addons = AddonsStack(scope, config, cluster)
+        self._add(addons, below)
+        for name, pool in config.pools.items():
+            stack = PoolStack(scope, config, pool, addons.exports)
+            self._add(stack, addons)
+            self.pools[name] = stack.pool
+
+    def _add(self, stack: cdk.Stack, below: cdk.Stack | None) -> cdk.Stack:
+        if below:
+            stack.add_stack_dependency(below)
+        self.stacks[stack.stack_name] = stack
+        return stack
+
+
+def run_app(config: str | Path = DEFAULT_FILE) -> None:
+    """The whole of `app.py`. The context key `config` names another file. A bad config exits 1."""
+    app = cdk.App()
+    try:
+        loaded = load_config(app.node.try_get_context("config") or config)
+    except ConfigError as refused:
+        raise SystemExit(str(refused)) from None
+    for finding in loaded.warnings:
+        print(finding, file=sys.stderr)
+    GpuDeployment(app, loaded)
+    app.synth()
+
+
+def synthesize(config: Config, output: Path) -> list[str]:
+    """Write the cloud assembly, and return the names of its stacks."""
+    app = cdk.App(outdir=str(output.resolve()))
+    deployment = GpuDeployment(app, config)
+    app.synth()
+    return list(deployment.stacks)
