@@ -66,7 +66,7 @@ def terraform(pool: NodePool) -> str:
         "min_count": pool.min_nodes,
         "max_count": pool.max_nodes,
         "node_labels": pool.labels,
-        # Always with `=`: the autoscaler skips a taint that lacks it when it plans a node.
+        # Always with `=`: AKS documents only `key=value:Effect`.
         "node_taints": [f"{taint.key}={taint.value}:{taint.effect}" for taint in pool.taints],
         "tags": pool.tags,
     }

@@ -4,7 +4,9 @@ AKS makes NVIDIA's runtime containerd's default on a GPU node, as AL2023 does, s
 """
 
 import io
+import os
 import re
+import shutil
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -17,12 +19,13 @@ from eks_gpu.spec.pool import NAMESPACE, Pool
 
 def manifest(pool: Pool, mirrors: Mirrors) -> tuple[str, list[Finding]]:
     """Starts Node. Raises ConfigError without it."""
-    try:
-        from eks_gpu.k8s.device_plugin import DevicePluginChart
-        from eks_gpu.k8s.namespace import NamespaceChart
-    except FileNotFoundError:
+    # Asked first, because jsii prints a traceback of its own when it fails to start.
+    if not shutil.which(os.environ.get("JSII_NODE", "node")):
         message = "the device plugin's chart runs on Node.js, which was not found."
-        raise ConfigError([error("node-missing", "export", message, "Install Node 22.")]) from None
+        raise ConfigError([error("node-missing", "export", message, "Install Node 22.")])
+    from eks_gpu.k8s.device_plugin import DevicePluginChart
+    from eks_gpu.k8s.namespace import NamespaceChart
+
     findings = []
     if mirrors.nvidia and ".dkr.ecr" in mirrors.nvidia:
         message = "is in ECR, which AKS nodes cannot log in to, so the plugin comes from NVIDIA's registry."
