@@ -7,7 +7,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from eks_gpu.catalog import versions
-from eks_gpu.constructs.acknowledgements import acknowledge
+from eks_gpu.constructs.acknowledgements import wildcards
 from eks_gpu.constructs.checks import refusal, validated
 from eks_gpu.constructs.cluster_link import ClusterLink
 from eks_gpu.constructs.pod_identity import CONTROLLER_NAMESPACE, PodIdentity
@@ -71,6 +71,7 @@ class ClusterAutoscaler(Construct):
 
 def _allow_scaling(identity: PodIdentity, cluster: str) -> None:
     region, partition, account = cdk.Aws.REGION, cdk.Aws.PARTITION, cdk.Aws.ACCOUNT_ID
+    groups = f"arn:{partition}:eks:{region}:{account}:nodegroup/{cluster}/*"
     statements = [
         iam.PolicyStatement(
             actions=_READS, resources=["*"], conditions={"StringEquals": {"aws:RequestedRegion": region}}
@@ -78,7 +79,7 @@ def _allow_scaling(identity: PodIdentity, cluster: str) -> None:
         # This is how it learns the labels, taints and shares of a group that has no node yet.
         iam.PolicyStatement(
             actions=["eks:DescribeNodegroup"],
-            resources=[f"arn:{partition}:eks:{region}:{account}:nodegroup/{cluster}/*"],
+            resources=[groups],
         ),
         iam.PolicyStatement(
             actions=["autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup"],
@@ -87,4 +88,5 @@ def _allow_scaling(identity: PodIdentity, cluster: str) -> None:
         ),
     ]
     policy = iam.Policy(identity, "Scaling", statements=statements, roles=[identity.role])
-    acknowledge(policy, "IAM5[Resource::*]", "The reads take no resource, and the writes are scoped by tag.")
+    wildcards(policy, ["*"], reason="The reads take no resource, and the writes are scoped by tag.")
+    wildcards(policy, [groups], reason="It reads each node group of this cluster, whatever its name.")

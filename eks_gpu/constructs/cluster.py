@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
@@ -11,9 +12,9 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct, DependencyGroup, IDependable
 
 from eks_gpu.catalog import regions, versions
-from eks_gpu.constructs.acknowledgements import acknowledge, cdk_function, managed_policies
+from eks_gpu.constructs.acknowledgements import cdk_function, kubectl_provider, managed_policies, wildcards
 from eks_gpu.constructs.checks import known_region, report, validated
-from eks_gpu.constructs.kubectl import acknowledge_provider, cluster_admin, kubectl_layer
+from eks_gpu.constructs.kubectl import cluster_admin, kubectl_layer
 from eks_gpu.constructs.launch_template import latest_version, launch_template
 from eks_gpu.constructs.node_role import new_node_role
 from eks_gpu.constructs.subnets import network_of, select
@@ -90,13 +91,19 @@ class GpuCluster(eks.Cluster):
             self.node.add_dependency(network)
         entries = {_admin_id(self, admin, arn): arn for admin, arn in zip(given, spec.admins, strict=True)}
         for entry, arn in entries.items():
-            eks.AccessEntry(self, entry, cluster=self, principal=arn, access_policies=[cluster_admin()])
+            eks.AccessEntry(
+                self,
+                entry,
+                cluster=cast(eks.ICluster, self),
+                principal=arn,
+                access_policies=[cluster_admin()],
+            )
         _ = self.open_id_connect_provider  # Reading it makes it.
         self._expire_logs()
         self._add_nodes(spec.version, [subnet.subnet_id for subnet in subnets], tags or {})
         tag_resources(holder, tags or {})
         managed_policies(self.role, "AmazonEKSClusterPolicy", reason="EKS requires it of a cluster's role.")
-        acknowledge_provider(self.node.find_child("KubectlProvider"))
+        kubectl_provider(self.node.find_child("KubectlProvider"))
         self.update_kubeconfig_command = (
             f"aws eks update-kubeconfig --name {self.cluster_name} --region {cdk.Stack.of(self).region}"
         )
@@ -112,7 +119,7 @@ class GpuCluster(eks.Cluster):
         for child in cdk.Stack.of(self).node.children:
             if child.node.id.startswith("LogRetention"):
                 cdk_function(child)
-                acknowledge(child, "IAM5[Resource::*]", "CDK's function sets the retention of any log group.")
+                wildcards(child, ["*"], reason="CDK's function sets the retention of any log group.")
 
     def _add_nodes(self, version: str, subnet_ids: list[str], tags: Mapping[str, str]) -> None:
         def addon(name: str) -> eks.CfnAddon:

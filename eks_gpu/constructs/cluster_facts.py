@@ -15,7 +15,7 @@ from eks_gpu.spec.values import is_token
 if TYPE_CHECKING:
     from aws_cdk import aws_eks
 
-    AnyCluster: TypeAlias = eks.ICluster | aws_eks.ICluster
+    AnyCluster: TypeAlias = eks.ICluster | eks.Cluster | aws_eks.ICluster | aws_eks.Cluster
 
 
 class ClusterFacts:

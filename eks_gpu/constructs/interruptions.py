@@ -27,7 +27,7 @@ class Interruptions(Construct):
             encryption=sqs.QueueEncryption.SQS_MANAGED,
             enforce_ssl=True,
         )
-        acknowledge(self.queue, "SQS3", "A warning is of no use once its instance has gone.")
+        acknowledge(self.queue, "SQS3", reason="A warning is of no use once its instance has gone.")
         rules = [
             events.CfnRule(
                 self,

@@ -9,6 +9,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from eks_gpu.catalog import versions
+from eks_gpu.constructs.acknowledgements import wildcards
 from eks_gpu.constructs.aws_calls import ensure_spot_role
 from eks_gpu.constructs.checks import report, validated
 from eks_gpu.constructs.cluster_link import ClusterLink
@@ -59,13 +60,15 @@ class Karpenter(Construct):
         path = node_role_path(link.name)
         for name, statements in controller_policies(link.name, interruptions.queue.queue_arn, path).items():
             document = {"Version": "2012-10-17", "Statement": statements}
-            iam.CfnManagedPolicy(
+            policy = iam.CfnManagedPolicy(
                 identity,
                 name,
                 # Condition keys hold the cluster's name, and CloudFormation fills in keys only within text.
                 policy_document=json.dumps(document) if is_token(link.name) else document,
                 roles=[identity.role.role_name],
             )
+            resources = [arn for statement in statements for arn in statement["Resource"]]
+            wildcards(policy, resources, reason="Karpenter's own scoping: by tag, region or role path.")
 
         registry = validated(self, Mirrors, dict(mirrors or {})).image("karpenter")
         values: dict[str, Any] = {

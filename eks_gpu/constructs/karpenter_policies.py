@@ -8,8 +8,8 @@ from aws_cdk import Aws
 Statement = dict[str, Any]
 
 _READS = (
-    "CapacityReservations Images Instances InstanceStatus InstanceTypeOfferings InstanceTypes LaunchTemplates "
-    "PlacementGroups SecurityGroups SpotPriceHistory Subnets"
+    "CapacityReservations Images Instances InstanceStatus InstanceTypeOfferings InstanceTypes "
+    "LaunchTemplates PlacementGroups SecurityGroups SpotPriceHistory Subnets"
 )
 
 

@@ -7,10 +7,10 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_eks_v2 as eks
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
-from constructs import Construct, IConstruct
+from constructs import Construct
 
 from eks_gpu.catalog import versions
-from eks_gpu.constructs.acknowledgements import acknowledge, cdk_function, managed_policies
+from eks_gpu.constructs import acknowledgements
 from eks_gpu.constructs.cluster_facts import ClusterFacts
 from eks_gpu.constructs.subnets import select
 
@@ -74,7 +74,7 @@ class KubectlAccess(Construct):
         )
         # Whatever uses the provider is then made after its access entry, and deleted before it.
         provider.node.add_dependency(entry)
-        acknowledge_provider(self)
+        acknowledgements.kubectl_provider(self)
         self.service_token = provider.service_token
         self.cluster = imported("Cluster", provider)
 
@@ -91,14 +91,4 @@ def kubectl_layer(scope: Construct, kubernetes: str) -> lambda_.ILayerVersion:
 def cluster_admin() -> eks.IAccessPolicy:
     return eks.AccessPolicy.from_access_policy_name(
         "AmazonEKSClusterAdminPolicy", access_scope_type=eks.AccessScopeType.CLUSTER
-    )
-
-
-def acknowledge_provider(provider: IConstruct) -> None:
-    cdk_function(provider)
-    managed_policies(
-        provider,
-        "service-role/AWSLambdaVPCAccessExecutionRole",
-        "AmazonEC2ContainerRegistryReadOnly",
-        reason="CDK's kubectl provider runs in the VPC, and pulls charts from ECR.",
     )

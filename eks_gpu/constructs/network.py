@@ -59,7 +59,7 @@ class GpuNetwork(Construct):
             tags=self._name(),
         )
         acknowledge(
-            self._vpc, "VPC7", "Flow logs are billed by the gigabyte. Add them with vpc.add_flow_log."
+            self._vpc, "VPC7", reason="Flow logs are billed by the gigabyte. Add them with vpc.add_flow_log."
         )
         gateway = ec2.CfnInternetGateway(self, "InternetGateway", tags=self._name())
         attachment = ec2.CfnVPCGatewayAttachment(

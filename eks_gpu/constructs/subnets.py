@@ -31,7 +31,7 @@ def network_of(vpc: ec2.IVpc) -> GpuNetwork | None:
 
 def subnet_zones(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> dict[str, str]:
     """The zone of each selected subnet, by id, spelt as the network was given it."""
-    given = {}
+    given: dict[str, str] = {}
     if network := network_of(vpc):
         for subnets in (vpc.private_subnets, vpc.public_subnets):
             given |= {subnet.subnet_id: zone for subnet, zone in zip(subnets, network.zones, strict=True)}

@@ -9,7 +9,7 @@ from eks_gpu.spec.rules.metadata import fits_every_service
 from eks_gpu.spec.values import is_token
 
 _UNTAGGED = [
-    # A new tag makes a new launch template version, which EKS takes only if nothing else in the group changes.
+    # A new tag makes a new launch template version, which EKS takes only if the group has no other change.
     "AWS::EKS::Nodegroup",
     # A change of tags replaces it.
     "AWS::EC2::PlacementGroup",

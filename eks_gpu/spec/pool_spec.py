@@ -163,8 +163,8 @@ class PoolSpec(Model):
     )
     ami_release: Text | None = Field(
         None,
-        description="A release such as `v20260917` (AL2023) or `v1.63.0` (Bottlerocket), or `latest`. Default: "
-        "those two on Karpenter; on a node group, the one that is current when it is deployed.",
+        description="A release such as `v20260917` (AL2023) or `v1.63.0` (Bottlerocket), or `latest`. "
+        "Default: those two on Karpenter; on a node group, the one that is current when it is deployed.",
     )
     ami_id: AmiId | None = Field(None, description="Your own image, built from the NVIDIA variant of `os`.")
     user_data: Text | None = Field(

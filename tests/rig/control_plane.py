@@ -113,7 +113,8 @@ class ControlPlane:
 
     def reset(self):
         """Remove what a test made, apart from namespaces and RBAC."""
-        kinds = "Deployment ReplicaSet StatefulSet DaemonSet CronJob Job NodePool NodeClaim NodeOverlay EC2NodeClass"
+        kinds = "Deployment ReplicaSet StatefulSet DaemonSet CronJob Job"
+        kinds += " NodePool NodeClaim NodeOverlay EC2NodeClass"
 
         def empty():
             left = [item for kind in (*kinds.split(), "Node", "Pod") for item in self.list(kind)]

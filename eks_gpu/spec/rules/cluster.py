@@ -28,6 +28,11 @@ def check_cluster(cluster: ClusterSpec) -> Iterator[Finding]:
     if cluster.existing:
         for key in sorted(cluster.model_fields_set & {"admins", "public_access_cidrs"}):
             yield error("key-not-applicable", key, "has no effect on an existing cluster.", "Remove it.")
+        if "version" not in cluster.model_fields_set:
+            message = (
+                f"is taken to run Kubernetes {cluster.version}, which chooses kubectl and image releases."
+            )
+            yield warning("cluster-version-assumed", "existing", message, "State cluster.version.")
         return
     if not cluster.admins:
         fix = "Add the ARN of your role to cluster.admins."
