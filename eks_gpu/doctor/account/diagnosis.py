@@ -1,0 +1,70 @@
+"""Runs every check of an account."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from eks_gpu.doctor.account import (
+    control_plane,
+    leftovers,
+    node_groups,
+    offerings,
+    quotas,
+    reservations,
+    setup,
+    subnets,
+)
+from eks_gpu.doctor.account.state import Account
+from eks_gpu.doctor.unchecked import Unchecked, merged
+from eks_gpu.spec.findings import Finding
+
+Check = Callable[[Account], Iterator[Finding]]
+CHECKS: dict[str, Check] = {
+    "CDK bootstrap": setup.cdk_is_bootstrapped,
+    "Spot role": setup.spot_role_exists,
+    "vCPU quotas": quotas.quotas_cover_caps,
+    "offerings": offerings.types_are_offered,
+    "reservations": reservations.reservations_match,
+    "subnets": subnets.subnets_have_room,
+    "EKS cluster": control_plane.cluster_suits,
+    "node groups": node_groups.groups_survive_a_deploy,
+    "stacks": leftovers.stacks_are_wanted,
+    "instances": leftovers.instances_are_wanted,
+}
+
+
+@dataclass(frozen=True)
+class AccountReport:
+    findings: list[Finding]
+    account: str | None
+
+
+def diagnose_account(account: Account) -> AccountReport:
+    """Raises Unchecked if there is no login, since nothing can be asked without one."""
+    findings: list[Finding] = []
+    failures: list[tuple[str, Unchecked]] = []
+    caller = None
+    try:
+        caller = account.aws.call("sts", "get_caller_identity")["Account"]
+        findings += setup.login_matches(account, caller)
+    except Unchecked as problem:
+        if problem.fatal:
+            raise
+        failures.append(("credentials", problem))
+    # Together, so that the timeouts of an unreachable region do not add up.
+    with ThreadPoolExecutor(len(CHECKS)) as threads:
+        outcomes = threads.map(partial(_attempt, account), CHECKS.values())
+        for name, (found, failure) in zip(CHECKS, outcomes, strict=True):
+            findings += found
+            failures += [(name, failure)] if failure else []
+    return AccountReport([*findings, *merged(failures)], caller)
+
+
+def _attempt(account: Account, check: Check) -> tuple[list[Finding], Unchecked | None]:
+    found: list[Finding] = []
+    try:
+        found.extend(check(account))
+    except Unchecked as problem:
+        return found, problem
+    return found, None

@@ -1,0 +1,54 @@
+"""What the next deploy would do to the size of a live node group, and what EKS says of its health."""
+
+from collections.abc import Iterator
+
+from eks_gpu.doctor.account.aws import Absent, Json
+from eks_gpu.doctor.account.state import Account
+from eks_gpu.doctor.launch_errors import launch_error
+from eks_gpu.doctor.wording import count, one_line
+from eks_gpu.spec.findings import Finding, error, warning
+from eks_gpu.spec.pool import POOL_LABEL, Pool
+
+
+def groups_survive_a_deploy(account: Account) -> Iterator[Finding]:
+    pools = {name: pool for name, pool in account.config.pools.items() if not pool.on_karpenter}
+    if not pools:
+        return
+    aws, cluster = account.aws, account.spec.name
+    try:
+        names = aws.items("eks", "list_nodegroups", "nodegroups", clusterName=cluster)
+    except Absent:
+        return
+    for name in names:
+        # Group names are generated, and a pool has two groups while one replaces the other.
+        answer = aws.find("eks", "describe_nodegroup", clusterName=cluster, nodegroupName=name)
+        group = answer["nodegroup"] if answer else {}
+        pool = pools.get((group.get("labels") or {}).get(POOL_LABEL, ""))
+        if pool and group.get("status") != "DELETING":
+            yield from _size(pool, name, group["scalingConfig"]["desiredSize"])
+            yield from _health(pool, name, group)
+
+
+def _size(pool: Pool, name: str, live: int) -> Iterator[Finding]:
+    spec, where, has = pool.spec, f"pools.{pool.name}", f"group {name} has {count(live, 'node')}"
+    if pool.desired_size is not None:
+        if pool.desired_size != live:
+            message = f"{has}, and a deploy that changes the group can reset it to {pool.desired_size}."
+            fix = f"Set desired_size to auto, or to {live}."
+            yield warning("group-size-reset", f"{where}.desired_size", message, fix)
+    elif not spec.min_size <= live <= spec.max_size:
+        key, size = ("min_size", spec.min_size) if live < spec.min_size else ("max_size", spec.max_size)
+        message = f"{has}, so with desired_size: auto EKS rejects a {key} of {size}."
+        fix = f"Set desired_size to {size} for one deploy, then back to auto."
+        yield error("group-size-rejected", f"{where}.{key}", message, fix)
+
+
+def _health(pool: Pool, name: str, group: Json) -> Iterator[Finding]:
+    for issue in (group.get("health") or {}).get("issues") or []:
+        said = one_line(f"{issue.get('code')}: {issue.get('message')}")
+        if known := launch_error(said):
+            message = f"group {name} cannot launch: {known.cause}. {said}."
+            yield error(known.code, f"pools.{pool.name}", message, known.fix)
+        else:
+            fix = "If its instances do not join, check the node role, the image and the route to the API."
+            yield error("group-unhealthy", f"pools.{pool.name}", f"group {name} reports {said}.", fix)

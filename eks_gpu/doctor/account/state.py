@@ -1,0 +1,85 @@
+"""What several checks need to know of the account. Each part is read once, when it is first asked for."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from eks_gpu.catalog.instances import instance_types
+from eks_gpu.doctor.account.aws import Aws, Json
+from eks_gpu.doctor.unchecked import Unchecked
+from eks_gpu.spec.config import Config
+
+T = TypeVar("T")
+
+
+class Instance(NamedTuple):
+    id: str
+    type: str
+    subnet: str | None
+    market: str
+    """`on-demand`, `spot` or `capacity-block`."""
+    tags: dict[str, str]
+
+
+class Account:
+    def __init__(self, aws: Aws, config: Config, folder: Path = Path()) -> None:
+        self.aws, self.config, self.spec = aws, config, config.spec
+        self.folder = folder
+        """Where the config, and so cdk.json, is."""
+        self._answers: dict[str, Any] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def zone_names(self) -> dict[str, str]:
+        """This account's name for each zone, by the zone's id and by that name."""
+        zones = self._once("zones", lambda: self.aws.call("ec2", "describe_availability_zones"))
+        return {z[key]: z["ZoneName"] for z in zones["AvailabilityZones"] for key in ("ZoneId", "ZoneName")}
+
+    def stacks(self) -> dict[str, Json]:
+        stacks = self._once("stacks", lambda: self.aws.items("cloudformation", "describe_stacks", "Stacks"))
+        return {s["StackName"]: s for s in stacks if s["StackStatus"] != "DELETE_COMPLETE"}
+
+    def cluster(self) -> Json | None:
+        found = self._once("cluster", lambda: self.aws.find("eks", "describe_cluster", name=self.spec.name))
+        return found["cluster"] if found else None
+
+    def own_instances(self) -> list[Instance]:
+        """Running instances of any type that carry the cluster's tag."""
+        return self._once(
+            "own", lambda: self._instances("tag-key", [f"kubernetes.io/cluster/{self.spec.name}"])
+        )
+
+    def gpu_instances(self) -> list[Instance]:
+        """Running GPU instances, whoever they belong to."""
+        types = sorted({*instance_types(), *self.spec.custom_instance_types})
+        return self._once("gpu", lambda: self._instances("instance-type", types))
+
+    def _instances(self, name: str, values: list[str]) -> list[Instance]:
+        filters = [
+            {"Name": name, "Values": values},
+            {"Name": "instance-state-name", "Values": ["pending", "running"]},
+        ]
+        groups = self.aws.items("ec2", "describe_instances", "Reservations", Filters=filters, MaxResults=1000)
+        return [
+            Instance(
+                id=found["InstanceId"],
+                type=found["InstanceType"],
+                subnet=found.get("SubnetId"),
+                market=found.get("InstanceLifecycle") or "on-demand",
+                tags={tag["Key"]: tag.get("Value", "") for tag in found.get("Tags", [])},
+            )
+            for group in groups
+            for found in group["Instances"]
+        ]
+
+    def _once(self, key: str, read: Callable[[], T]) -> T:
+        with self._locks[key]:
+            if key not in self._answers:
+                try:
+                    self._answers[key] = read()
+                except Unchecked as problem:
+                    self._answers[key] = problem
+        if isinstance(answer := self._answers[key], Unchecked):
+            raise answer
+        return cast(T, answer)

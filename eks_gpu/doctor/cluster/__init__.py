@@ -1,0 +1,1 @@
+"""What is wrong with the GPUs of any Kubernetes cluster."""

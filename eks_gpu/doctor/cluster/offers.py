@@ -1,0 +1,193 @@
+"""The nodes that a Pending pod might get: those that run, and those that a pool could launch."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from eks_gpu.catalog.instances import InstanceType, instance_types
+from eks_gpu.doctor.cluster import hardware
+from eks_gpu.doctor.cluster.api import Json
+from eks_gpu.doctor.cluster.records import Custom, GpuNode, amounts, read_taints
+from eks_gpu.doctor.cluster.snapshot import Snapshot
+from eks_gpu.planning.fit import holds
+from eks_gpu.planning.nodes import Node, pool_nodes
+from eks_gpu.planning.pods import Requirement
+from eks_gpu.planning.quantities import MIB
+from eks_gpu.spec.pool import EFA, GPU, POOL_LABEL, Pool
+from eks_gpu.spec.pool_spec import PoolSpec
+
+_KARPENTER, _AUTO_MODE = "karpenter.k8s.aws", "eks.amazonaws.com"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One kind of node."""
+
+    pool: str
+    machine: str
+    node: Node
+    """With no workload on it."""
+    rooms: Sequence[tuple[str, Mapping[str, Fraction]]] = ()
+    """The roomiest live nodes of this kind, each with what it has free."""
+    nodepool: Custom | None = None
+    limit: str | None = None
+    """The NodePool's limit that one more such node would pass."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Labels whose value is picked at launch."""
+
+
+class Offers:
+    """Nodes that differ only in labels that a pod ignores are one offer, so the work is not pods × nodes."""
+
+    def __init__(self, snapshot: Snapshot, pools: Iterable[Pool] = ()) -> None:
+        self._live = [
+            (node, snapshot.free(node, emptied=True), snapshot.free(node))
+            for node in snapshot.nodes.values()
+            if not node.deleted
+        ]
+        self._new = [o for pool in snapshot.karpenter["NodePool"].values() for o in _launches(snapshot, pool)]
+        self._new += [
+            Offer(pool.name, instance.name, node)
+            for pool in pools
+            if not pool.on_karpenter
+            for instance in pool.types
+            for node in pool_nodes(pool, instance)
+        ]
+        self._seen: dict[frozenset[str], list[Offer]] = {}
+
+    def seen_through(self, keys: frozenset[str]) -> list[Offer]:
+        """The offers that a pod can tell apart when it looks at these label keys."""
+        if keys not in self._seen:
+            self._seen[keys] = [*self._running(keys), *(v for o in self._new for v in _variants(o, keys))]
+        return self._seen[keys]
+
+    def _running(self, keys: frozenset[str]) -> Iterator[Offer]:
+        alike: dict[object, list[tuple[GpuNode, dict[str, Fraction], dict[str, Fraction]]]] = defaultdict(
+            list
+        )
+        for entry in self._live:
+            node, labels = entry[0], entry[0].selectable
+            seen = tuple(labels.get(key) for key in keys)
+            offers = frozenset((name, amount) for name, amount in node.allocatable.items() if "/" in name)
+            alike[node.pool, node.hardware.machine, seen, tuple(node.taints), offers].append(entry)
+        for group in alike.values():
+            node, emptied, _ = max(group, key=lambda entry: entry[1].get("memory", 0))
+            yield Offer(
+                node.pool,
+                node.hardware.machine,
+                Node(node.selectable, node.taints, emptied, _admits_one_share(node.labels)),
+                rooms=_roomiest([(node.name, free) for node, _, free in group]),
+            )
+
+
+def _roomiest(rooms: list[tuple[str, dict[str, Fraction]]]) -> list[tuple[str, dict[str, Fraction]]]:
+    """Leave out each node that has no more of anything than another has."""
+    kept: list[tuple[str, dict[str, Fraction]]] = []
+    rooms.sort(
+        key=lambda r: (hardware.gpu_units(r[1]), r[1].get("memory", 0), r[1].get("cpu", 0)), reverse=True
+    )
+    for name, free in rooms:
+        if not any(all(other.get(key, 0) >= amount for key, amount in free.items()) for _, other in kept):
+            kept.append((name, free))
+    return kept
+
+
+def _admits_one_share(labels: Mapping[str, str]) -> bool:
+    """Only our own pools are known to refuse more under time-slicing."""
+    mode = hardware.sharing(labels)
+    return mode == "mps" or (mode == "time-slicing" and POOL_LABEL in labels)
+
+
+def _variants(offer: Offer, keys: frozenset[str]) -> Iterator[Offer]:
+    picked = [key for key in offer.choices if key in keys]
+    for values in itertools.product(*(offer.choices[key] for key in picked)):
+        labels = {**offer.node.labels, **dict(zip(picked, values, strict=True))}
+        yield replace(offer, node=replace(offer.node, labels=labels))
+
+
+def _launches(snapshot: Snapshot, nodepool: Custom) -> Iterator[Offer]:
+    """What `check` would derive for a pool, with the NodePool's own labels, taints and overlays put in."""
+    template = nodepool.spec["template"]
+    spec, own_labels = template["spec"], template.get("metadata", {}).get("labels") or {}
+    reference = spec.get("nodeClassRef", {})
+    group = reference.get("group", _KARPENTER)
+    if nodepool.deleted or group not in (_KARPENTER, _AUTO_MODE):
+        return
+    model = Pool(nodepool.name, _disk(snapshot.karpenter["EC2NodeClass"].get(reference.get("name"))))
+    requirements = _requirements(spec)
+    for instance in instance_types().values():
+        base = pool_nodes(model, instance)[0]
+        labels = {k.replace(_KARPENTER, group): v for k, v in base.labels.items() if k not in model.labels}
+        labels |= {f"{_KARPENTER}/ec2nodeclass": reference.get("name"), "karpenter.sh/capacity-type": None}
+        labels |= own_labels
+        # A requirement on a key that is not the instance's own makes Karpenter set that label.
+        settable = (r for r in requirements if r.operator != "DoesNotExist" and not r.key.startswith(group))
+        labels = {r.key: None for r in settable} | labels
+        if not all(holds(requirement, labels) for requirement in requirements):
+            continue
+        seen = {GPU: Fraction(instance.reported_gpus)} | _overlaid(snapshot, labels)
+        free = {**base.free, EFA: Fraction(instance.efa_interfaces), **seen}
+        free[GPU] = max(seen[GPU], Fraction(instance.reported_gpus * hardware.shares(own_labels)))
+        node = Node(
+            labels,
+            read_taints(spec.get("taints")),
+            {name: amount for name, amount in free.items() if amount},
+            _admits_one_share(own_labels),
+            launch_gpus=int(seen[GPU]),
+        )
+        yield Offer(
+            own_labels.get(POOL_LABEL, nodepool.name),
+            instance.name,
+            node,
+            nodepool=nodepool,
+            limit=_limit(nodepool, instance, seen),
+            choices={r.key: r.values for r in requirements if r.operator == "In" and labels[r.key] is None},
+        )
+
+
+def _disk(node_class: Custom | None) -> PoolSpec:
+    """A spec with the class's largest disk. An unknown disk is taken to be large enough."""
+    if not node_class:
+        return PoolSpec().model_copy(update={"disk_size_gb": 2**16})
+    volumes = [mapping.get("ebs", {}) for mapping in node_class.spec.get("blockDeviceMappings") or []]
+    size = max((amounts(ebs).get("volumeSize", 0) // (1024 * MIB) for ebs in volumes), default=0)
+    nvme = "instanceStorePolicy" in node_class.spec
+    return PoolSpec().model_copy(update={"disk_size_gb": 2**16 if nvme else size or 20})
+
+
+def _requirements(spec: Json) -> list[Requirement]:
+    found = []
+    for given in spec.get("requirements") or []:
+        operator, values = given["operator"], tuple(given.get("values") or ())
+        if operator in ("Gte", "Lte"):  # Karpenter's own, which pods do not have.
+            operator, values = operator[:2], (str(int(values[0]) + (1 if operator == "Lte" else -1)),)
+        found.append(Requirement(given["key"], operator, values))
+    return found
+
+
+def _overlaid(snapshot: Snapshot, labels: Mapping[str, str | None]) -> dict[str, Fraction]:
+    capacity: dict[str, Fraction] = {}
+    for overlay in sorted(snapshot.karpenter["NodeOverlay"].values(), key=lambda o: o.spec.get("weight", 0)):
+        if overlay.status_of("Ready") == "True" and all(
+            holds(r, labels) for r in _requirements(overlay.spec)
+        ):
+            given = overlay.spec.get("capacity") or {}
+            capacity |= dict.fromkeys(given, Fraction()) | amounts(given)
+    return capacity
+
+
+def _limit(nodepool: Custom, instance: InstanceType, seen: Mapping[str, Fraction]) -> str | None:
+    adds: dict[str, int | Fraction] = {
+        "nodes": 1,
+        "cpu": instance.vcpus,
+        "memory": instance.memory_mib * MIB,
+        **seen,
+    }
+    limits, in_use = nodepool.spec.get("limits") or {}, nodepool.status.get("resources") or {}
+    most, used = amounts(limits), amounts(in_use)
+    for name, limit in limits.items():
+        if used.get(name, 0) + adds.get(name, 0) > most.get(name, 0):
+            return f"{limit} {name}, with {in_use.get(name, 0)} in use"
+    return None
