@@ -1,0 +1,1 @@
+"""Turns older GPU set-ups into an `eks-gpu.yaml` and rewritten workloads."""

@@ -1,0 +1,147 @@
+"""Turns Karpenter's requirements into instance types, capacity types, zones and labels."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from eks_gpu.catalog.instances import InstanceType, instance_types
+from eks_gpu.migrate.draft import Draft, blank_for
+from eks_gpu.migrate.hardware import drop_type, is_nvidia, replacement_for, type_names
+from eks_gpu.migrate.scheduling import put_label
+from eks_gpu.migrate.source import Field
+from eks_gpu.planning.fit import holds
+from eks_gpu.planning.nodes import karpenter_facts
+from eks_gpu.planning.pods import Requirement
+
+_WELL_KNOWN = re.compile(
+    r"(?:karpenter\.k8s\.aws|eks\.amazonaws\.com|(?:node|beta)\.kubernetes\.io)/instance-(.+)"
+    r"|(?:beta\.)?kubernetes\.io/(arch|os)|karpenter\.sh/(capacity-type)"
+    r"|(?:topology|failure-domain\.beta)\.(?:kubernetes\.io|k8s\.aws)/(zone)(?:-id)?"
+)
+_NO_SUCH_HARDWARE = {"accelerator-name", "accelerator-manufacturer", "accelerator-count"}
+_OPERATORS = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"}
+
+
+class Rule(NamedTuple):
+    origin: Field
+    topic: str | None
+    """A well-known key without its prefix, such as `family` or `zone`. None for the user's own."""
+    operator: str
+    values: tuple[str, ...]
+
+    @property
+    def readable(self) -> bool:
+        counted = bool(self.values) or self.operator in ("Exists", "DoesNotExist")
+        return counted and self.operator in _OPERATORS and not any(f.unresolved for f in self.origin.leaves())
+
+    def allows(self, value: str | None) -> bool:
+        labels = {} if value is None else {"": value}
+        if self.operator in ("Gte", "Lte"):
+            return value == self.values[0] or holds(Requirement("", self.operator[:2], self.values), labels)
+        return holds(Requirement("", self.operator, self.values), labels)
+
+
+def _facts(instance: InstanceType) -> dict[str, str]:
+    return karpenter_facts(instance) | {
+        "type": instance.name,
+        "arch": instance.kubernetes_arch,
+        "os": "linux",
+    }
+
+
+class Requirements:
+    def __init__(self, given: Field, *, alpha: bool) -> None:
+        """v1alpha5's webhook added amd64 and on-demand where they were left out. Later APIs add nothing."""
+        self.given, self.alpha = given, alpha
+        self.rules = []
+        for item in given.each():
+            match = _WELL_KNOWN.fullmatch(item["key"].text)
+            topic = match[match.lastindex or 0] if match else None
+            values = tuple(value.text for value in item["values"].each())
+            self.rules.append(Rule(item, topic, item["operator"].text, values))
+        known = _NO_SUCH_HARDWARE.union(*map(_facts, instance_types().values()))
+        self.on_types = [rule for rule in self.rules if rule.topic in known]
+        self.unread = [r for r in self.rules if not r.readable and (r in self.on_types or not r.topic)]
+        self.named = [v for r in self._about("type", "family") if r.operator == "In" for v in r.values]
+        self.types = [t for t in instance_types().values() if self._allow(t)]
+
+    def _about(self, *topics: str) -> list[Rule]:
+        return [rule for rule in self.rules if rule.topic in topics]
+
+    def _allow(self, instance: InstanceType) -> bool:
+        # Karpenter sees no GPU on a fractional type, so the old pool never launched one for a GPU pod.
+        if instance.fractional and not {instance.name, instance.family} & set(self.named):
+            return False
+        if self.alpha and not self._about("arch") and instance.arch != "x86_64":
+            return False
+        facts = _facts(instance)
+        return all(rule.allows(facts.get(rule.topic or "")) for rule in self.on_types if rule.readable)
+
+    @property
+    def ask_for_gpus(self) -> bool:
+        """Whether they choose NVIDIA types, as opposed to merely not ruling them out."""
+        wanted = [r for r in self.on_types if r.readable and r.operator in ("In", "Exists", "Gt", "Gte")]
+        chosen = any(re.match("gpu-|category|family|type", rule.topic or "") for rule in wanted)
+        return any(map(is_nvidia, self.named)) or (chosen and bool(self.types))
+
+    def put(self, draft: Draft) -> None:
+        for rule in self.rules:
+            if rule in self.on_types:
+                rule.origin.carried("instance_types")
+            elif rule.topic and rule.topic not in ("capacity-type", "zone"):
+                rule.origin.dropped("the catalog does not record this, so it does not narrow instance_types")
+            elif not rule.topic and rule.readable:
+                self._put_label(draft, rule)
+            rule.origin["minValues"].dropped("a pool sets no least number of choices")
+        self._put_types(draft)
+        self._put_capacity(draft)
+        self._put_zones(draft, self._about("zone"))
+
+    def _put_label(self, draft: Draft, rule: Rule) -> None:
+        if rule.operator == "In" and len(rule.values) == 1:
+            put_label(draft, rule.origin, rule.origin["key"].text, rule.values[0])
+        else:
+            rule.origin.dropped("a pool's label has one value; make a pool for each value that pods select")
+
+    def _put_types(self, draft: Draft) -> None:
+        if self.unread:
+            draft.settings["instance_types"] = [blank_for(r.origin, "instance_types") for r in self.unread]
+            return
+        catalog = {name for t in instance_types().values() for name in (t.name, t.family)}
+        for rule in self._about("type", "family", "category"):
+            for value in rule.origin["values"].each() if rule.operator == "In" else []:
+                if value.text not in ({"g", "gr", "p"} if rule.topic == "category" else catalog):
+                    drop_type(value)
+        exact = any(rule.operator == "In" for rule in self._about("type"))
+        names = [t.name for t in self.types] if exact else type_names(self.types)
+        draft.settings["instance_types"] = names or [replacement_for(self.named)]
+        if not self.ask_for_gpus:
+            message = "names no instance types, so the pool takes every whole-GPU type that the rest allows."
+            self.given.warn("types-not-named", message, "Narrow instance_types; `eks-gpu recommend` helps.")
+
+    def _put_capacity(self, draft: Draft) -> None:
+        rules = self._about("capacity-type")
+        if not rules:
+            kinds = ["on-demand"] if self.alpha else ["spot", "on-demand"]
+            draft.put("capacity_type", self.given["karpenter.sh/capacity-type"], kinds)
+        elif unread := [rule for rule in rules if not rule.readable]:
+            draft.settings["capacity_type"] = blank_for(unread[0].origin, "capacity_type")
+        else:
+            kinds = ["reserved"] * any(r.operator == "In" for r in rules) + ["spot", "on-demand"]
+            for rule in rules:
+                kinds = [kind for kind in kinds if rule.allows(kind)]
+            for rule in rules:
+                draft.put("capacity_type", rule.origin, kinds)
+
+    def _put_zones(self, draft: Draft, rules: Sequence[Rule]) -> None:
+        listed = next((rule for rule in rules if rule.operator == "In"), None)
+        for rule in rules:
+            if listed and rule.origin["key"].text == listed.origin["key"].text:
+                rule.origin.carried("zones")
+            else:
+                rule.origin.dropped("`zones` lists the zones to use; name them there")
+        if listed:
+            same = [r for r in rules if r.readable and r.origin["key"].text == listed.origin["key"].text]
+            for zone in listed.origin["values"].each():
+                if all(rule.allows(zone.text) for rule in same):
+                    draft.put_zones(zone)

@@ -1,0 +1,181 @@
+"""Works out the top of the config: name, region, network, cluster and add-ons."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from eks_gpu.catalog import regions, versions
+from eks_gpu.migrate.draft import Blank, Draft
+from eks_gpu.migrate.eksctl import is_cluster_config
+from eks_gpu.migrate.source import Field, Source
+from eks_gpu.spec.findings import ConfigError, Finding, error, warning
+
+_ZONE_NAME = re.compile(r"([a-z]+(?:-[a-z]+)+-\d)[a-z]")
+_NO_ZONE_B = ("ap-northeast-1", "us-west-1")
+"""Most accounts have zones a and c there."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said on the command line."""
+
+    name: str | None = None
+    region: str | None = None
+    existing: bool | None = None
+
+
+class Surroundings:
+    def __init__(self, drafts: Sequence[Draft], sources: Sequence[Source], choices: Choices) -> None:
+        self.drafts, self.sources, self.choices = drafts, sources, choices
+        self.configs = [source for source in sources if is_cluster_config(source) and source.notes]
+        self.findings: list[Finding] = []
+        # A node group states its cluster. Karpenter's objects at most hint at theirs, by a subnet tag.
+        stated = any(not draft.on_karpenter for draft in drafts)
+        self.existing = stated if choices.existing is None else choices.existing
+
+    def settings(self) -> dict[str, Any]:
+        top: dict[str, Any] = {"name": self._name(), "region": self._region()}
+        if self.existing:
+            top["network"] = {"existing": {"vpc_id": self._vpc(), "subnets": self._subnets()}}
+            top["cluster"] = self._cluster()
+        else:
+            top["network"] = self._new_network(top["region"])
+            fix = "To put the pools beside the old ones instead, pass --cluster existing."
+            self.findings.append(
+                warning("cluster-new", "name", "the config makes a new VPC and cluster.", fix)
+            )
+        top["addons"] = self._addons()
+        return {key: value for key, value in top.items() if value}
+
+    def _name(self) -> str:
+        stated = [d.cluster for d in self.drafts if d.cluster and not d.on_karpenter]
+        names = sorted({field.literal for field in stated} - {""})
+        if names[1:]:
+            message = f"the inputs describe {len(names)} clusters: {', '.join(names)}."
+            raise ConfigError(
+                [error("several-clusters", "name", message, "Migrate each to its own directory.")]
+            )
+        hinted = sorted({d.cluster.literal for d in self.drafts if d.cluster} - {""})
+        known = next(iter(names or (hinted if len(hinted) == 1 else [])), None) if self.existing else None
+        name = self.choices.name or known
+        for field in stated:
+            if field.text == name:
+                field.carried(f"name: {name}")
+            elif name:
+                field.changed(f"name: {name}")
+            else:
+                field.dropped("fill in name")
+        return name or Blank(f"the {'existing' if self.existing else 'new'} cluster's name")
+
+    def _region(self) -> str:
+        stated = [config["metadata"]["region"] for config in self.configs]
+        providers = [s for s in self.sources if (s.kind, s.name) == ("provider", "aws") and not s["alias"]]
+        found = {f.literal for f in (*stated, *(provider["region"] for provider in providers))} - {""}
+        found = found or {r for zone in self._zones() for r in _regions_of(zone)}
+        region = self.choices.region or (found.pop() if len(found) == 1 else None)
+        for provider in providers:
+            provider.skipped = "only its region is used"
+        for field in stated:
+            if field.text == region:
+                field.carried(f"region: {region}")
+            else:
+                field.changed(f"region: {region or 'fill it in'}")
+        return region or Blank("the AWS region, such as us-west-2")
+
+    def _zones(self) -> list[str]:
+        zones = (zone for draft in self.drafts for zone in draft.settings.get("zones", []))
+        return sorted({zone for zone in zones if not isinstance(zone, Blank)})
+
+    def _new_network(self, region: str) -> dict[str, Any]:
+        for draft in self.drafts:
+            for subnet in draft.subnets.values():
+                subnet.dropped("the new cluster has a VPC of its own")
+        # Zones of another region are left for the rules to refuse, on the pool that names them.
+        zones = [zone for zone in self._zones() if isinstance(region, Blank) or region in _regions_of(zone)]
+        if len(zones) == 1:  # EKS needs two.
+            letters = "ac" if region in _NO_ZONE_B else "ab"
+            by_id = regions.is_zone_id(zones[0]) and region in regions.regions()
+            others = regions.regions()[region].zones if by_id else [zones[0][:-1] + c for c in letters]
+            zones = sorted([*zones, next(zone for zone in others if zone not in zones)])
+        return {"zones": zones} if zones else {}
+
+    def _vpc(self) -> str:
+        for config in self.configs:
+            if (vpc := config["vpc"]["id"]).literal:
+                vpc.carried("network.existing.vpc_id")
+                return vpc.text
+        return Blank("the cluster's VPC")
+
+    def _subnets(self) -> dict[str, str]:
+        zones: dict[str, str] = {}
+        private: dict[str, Field] = {}
+        for config in self.configs:
+            for side, listed in config["vpc"]["subnets"].entries().items():
+                for key, subnet in listed.entries().items():
+                    if zone := subnet["az"].literal or (key if _ZONE_NAME.fullmatch(key) else ""):
+                        zones[subnet["id"].text] = zone
+                    if side == "private" and subnet["id"].literal:
+                        private[subnet["id"].text] = subnet
+        used = {name: field for draft in self.drafts for name, field in draft.subnets.items()}
+        if not all(draft.subnets for draft in self.drafts):
+            used |= private
+        for field in (*used.values(), *(f for draft in self.drafts for f in draft.subnets.values())):
+            field.carried("network.existing.subnets")
+        for draft in self.drafts:
+            if draft.subnets and set(draft.subnets) != set(used) and "zones" not in draft.settings:
+                draft.settings["zones"] = [zones.get(s) or Blank(f"the zone of {s}") for s in draft.subnets]
+        subnets = {name: zones.get(name) or Blank("this subnet's zone") for name in used}
+        if not subnets:
+            for index, zone in enumerate(self._zones() or [Blank("its zone")], 1):
+                subnets[Blank("a private subnet's id, and its zone; list one for each zone", f"_{index}")] = (
+                    zone
+                )
+        return subnets
+
+    def _cluster(self) -> dict[str, Any]:
+        existing = {"existing": {"security_group_id": Blank("the cluster security group that EKS made")}}
+        stated = [config["metadata"]["version"] for config in self.configs]
+        stated += [
+            draft.source["version"]
+            for draft in self.drafts
+            if draft.source and draft.source.kind == "aws_eks_node_group"
+        ]
+        for field in stated:
+            if field.literal in versions.KUBERNETES:
+                field.carried("cluster.version")
+                return {"version": field.text, **existing}
+        supported = f"{min(versions.KUBERNETES)} to {max(versions.KUBERNETES)}"
+        for field in stated:
+            field.dropped(f"an existing cluster must run {supported}")
+        message = f"the cluster is taken to run Kubernetes {versions.DEFAULT_KUBERNETES}."
+        fix = (
+            f"Set cluster.version to what it runs ({supported}). Upgrade an older one, or pass --cluster new."
+        )
+        self.findings.append(warning("cluster-version-assumed", "cluster.version", message, fix))
+        return existing
+
+    def _addons(self) -> dict[str, str]:
+        addons = {}
+        on_karpenter = [draft for draft in self.drafts if draft.on_karpenter]
+        if self.existing and any(
+            source.is_a("karpenter.sh", "Provisioner", "NodePool") for source in self.sources
+        ):
+            addons["karpenter"] = "existing" if on_karpenter else "none"
+        elif self.drafts and not on_karpenter:
+            addons["karpenter"] = "none"
+        for source in (draft.source for draft in on_karpenter if draft.source and self.existing):
+            if not source["apiVersion"].text.endswith("/v1"):
+                message = "the Karpenter that serves this API cannot run the new pool, which is v1."
+                source["apiVersion"].warn(
+                    "karpenter-upgrade-needed", message, "Upgrade it, or pass --cluster new."
+                )
+        if any(draft.autoscaled and not draft.on_karpenter for draft in self.drafts):
+            addons["cluster_autoscaler"] = "existing" if self.existing else "install"
+        return addons
+
+
+def _regions_of(zone: str) -> list[str]:
+    if match := _ZONE_NAME.fullmatch(zone):
+        return [match[1]]
+    return [name for name, region in regions.regions().items() if zone in region.zones]

@@ -1,0 +1,64 @@
+"""Writes the new text of each file that holds a rewritten workload."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from eks_gpu.migrate.inputs import Manifest, documents_of
+from eks_gpu.migrate.yaml_edit import Editor
+from eks_gpu.spec.findings import ConfigError, Finding, warning
+
+
+def copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: copied(child) for key, child in value.items()}
+    return [copied(item) for item in value] if isinstance(value, list) else value
+
+
+def rewrite_file(manifest: Manifest, changes: Mapping[int, Any]) -> tuple[str, list[Finding]]:
+    """`changes` gives, by the id of an object, its new value, or None to leave it out."""
+    editor, text, findings = Editor(manifest.text), manifest.text, []
+    for span, document in reversed(list(zip(editor.documents, manifest.documents, strict=True))):
+        new = _changed(document.data, changes)
+        if new == document.data:
+            continue
+        body = "" if new is None else editor.edited(span, document.data, new)
+        indent = text[text.rfind("\n", 0, span.start) + 1 : span.start].replace("---", "   ")
+        if new is not None and not _reads_as(indent + body, new, manifest):
+            body = editor.rewritten(span, new).replace("\n", "\n" + indent)
+            message = "shares the changed parts through YAML anchors, so it was written out afresh."
+            finding = warning(
+                "workload-restyled", "", message, "Its comments are at its top; move them back."
+            )
+            findings.append(replace(finding, file=document.file, line=document.line(())))
+        text = text[: span.start] + body + text[span.end :]
+    return text, findings
+
+
+def _changed(value: Any, changes: Mapping[int, Any]) -> Any:
+    if id(value) in changes:
+        return changes[id(value)]
+    if isinstance(value, list):
+        return [new for item in value if (new := _changed(item, changes)) is not None or item is None]
+    if isinstance(value, dict) and "items" in value:
+        return {**value, "items": _changed(value["items"], changes)}
+    return value
+
+
+def _reads_as(text: str, expected: Any, manifest: Manifest) -> bool:
+    try:
+        documents = documents_of(text + "\n", manifest.path)
+    except ConfigError:
+        return False
+    return [(document.data, document.findings) for document in documents] == [(expected, [])]
+
+
+def file_names(manifests: Sequence[Manifest], taken: set[str]) -> Iterator[str]:
+    """Each keeps its name, with a number where two would collide."""
+    for manifest in manifests:
+        name, count = manifest.path.name, 1
+        while name.lower() in taken:
+            count += 1
+            name = f"{manifest.path.stem}-{count}{manifest.path.suffix}"
+        taken.add(name.lower())
+        yield name
