@@ -1,5 +1,6 @@
 """What a pool gives and costs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from eks_gpu.catalog.instances import InstanceType
@@ -53,9 +54,20 @@ def vcpu_quotas(pool: Pool) -> dict[tuple[str, str], int]:
         for kind in pool.spec.capacity_type
         if kind != "capacity-block"
     }
-    needs: dict[tuple[str, str], int] = {}
-    for market in sorted(markets):
-        for instance in pool.types:
-            key = (instance.quota_class, market)
-            needs[key] = max(needs.get(key, 0), instance.vcpus * pool.max_nodes(instance))
-    return needs
+    needs = {
+        family: most_at_cap(pool, {t: t.vcpus for t in pool.types if t.quota_class == family})
+        for family in sorted({instance.quota_class for instance in pool.types})
+    }
+    return {(family, market): vcpus for market in sorted(markets) for family, vcpus in needs.items()}
+
+
+def most_at_cap(pool: Pool, per_node: Mapping[InstanceType, int]) -> int:
+    """The most of something, such as pods or vCPUs, that the pool's cap allows with these types."""
+    if not pool.on_karpenter:
+        return max(per_node.values()) * pool.spec.max_size
+    # Karpenter mixes types. GPU counts are powers of two, so the richest for each GPU can go first.
+    total, gpus = 0, pool.max_gpus
+    for instance in sorted(per_node, key=lambda t: per_node[t] / t.gpus, reverse=True):
+        nodes, gpus = divmod(gpus, instance.gpus)
+        total += nodes * per_node[instance]
+    return total

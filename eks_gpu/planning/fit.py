@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from eks_gpu.planning.nodes import Node
+from eks_gpu.planning.nodes import ZONE_LABELS, Node
 from eks_gpu.planning.pods import VGPU, Pod, Requirement, is_gpu_resource
 from eks_gpu.planning.quantities import show
 from eks_gpu.spec.findings import suggest
@@ -29,7 +29,9 @@ def obstacles(pod: Pod, node: Node) -> list[Obstacle]:
 
 
 def pods_per_node(pod: Pod, node: Node) -> int:
-    counts = [node.free.get(name, 0) // amount for name, amount in {**pod.requests, "pods": 1}.items()]
+    counts = [
+        node.free.get(name, 0) // amount for name, amount in {**pod.requests, "pods": Fraction(1)}.items()
+    ]
     return max(0, min(*counts, 1) if pod.one_per_node else min(counts))
 
 
@@ -42,20 +44,26 @@ def is_tolerated(pod: Pod, node: Node) -> bool:
     return next(_taints(pod, node), None) is None
 
 
+def guesses(pod: Pod, node: Node) -> list[Requirement]:
+    """What a pod that selects the node asks of labels whose values are not known yet."""
+
+    def unsure(term: Iterable[Requirement]) -> list[Requirement]:
+        return [r for r in term if r.operator in ("In", "Gt", "Lt") and node.labels.get(r.key, "") is None]
+
+    met = [term for term in pod.affinity or () if term and all(holds(r, node.labels) for r in term)]
+    return unsure(pod.selector) + min(map(unsure, met), key=len, default=[])
+
+
 def holds(requirement: Requirement, labels: Mapping[str, str | None]) -> bool:
+    """A label whose value is not known yet is taken to have the one that is wanted."""
     key, operator, values = requirement
-    if key not in labels:
-        return operator in ("NotIn", "DoesNotExist")
-    if operator in ("Exists", "DoesNotExist"):
-        return operator == "Exists"
-    if (value := labels[key]) is None:
-        return True
-    if operator in ("In", "NotIn"):
-        return (value in values) == (operator == "In")
-    try:
-        return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
-    except ValueError:
-        return False
+    if key not in labels or labels[key] is not None:
+        return requirement.allows(labels.get(key))
+    # Whichever zone a node gets, its name starts with the region's.
+    region = labels.get("topology.kubernetes.io/region")
+    if region and key in ZONE_LABELS and operator == "In":
+        return any(zone.startswith(region) for zone in values)
+    return operator != "DoesNotExist"
 
 
 def _labels(pod: Pod, node: Node) -> Iterator[Obstacle]:
@@ -66,10 +74,15 @@ def _labels(pod: Pod, node: Node) -> Iterator[Obstacle]:
             yield Obstacle(
                 "selector-unmatched", "its node affinity is empty, and so matches no node", "Remove it."
             )
-        unmet += min(terms, key=len, default=[])
+        else:
+            unmet += min(terms, key=len)
     for requirement in unmet:
         key = requirement.key
-        if key in node.labels:
+        if node.labels.get(key, "") is None:
+            region = node.labels.get("topology.kubernetes.io/region")
+            message = f"the node is in {region}" if key in ZONE_LABELS else "the node has that label"
+            fix = "Change the selector."
+        elif key in node.labels:
             message, fix = f"the node has {key}={node.labels[key]}", "Change the selector, or the pool."
         elif _DISCOVERY_LABEL.match(key):
             message = f"{key} comes from feature discovery, which these pools do not run"
@@ -87,13 +100,16 @@ def _taints(pod: Pod, node: Node) -> Iterator[Obstacle]:
         if taint.effect != "PreferNoSchedule" and not any(t.covers(taint) for t in pod.tolerations)
     ]
     if blocking:
-        lines = "".join(f"\n  - {_toleration(taint)}" for taint in blocking)
         message = f"it does not tolerate {', '.join(map(str, blocking))}"
-        yield Obstacle("taint-not-tolerated", message, f"Add to the pod spec:\ntolerations:{lines}")
+        yield Obstacle("taint-not-tolerated", message, f"Add to the pod spec:\n{toleration_lines(blocking)}")
+
+
+def toleration_lines(taints: Iterable[Taint]) -> str:
+    return "\n".join(["tolerations:", *(f"  - {_toleration(taint)}" for taint in taints)])
 
 
 def _toleration(taint: Taint) -> str:
-    by_key = not taint.value or taint.key.startswith("eks-gpu/")
+    by_key = not taint.value or taint.key == GPU or taint.key.startswith("eks-gpu/")
     match = "operator: Exists" if by_key else f"value: {json.dumps(taint.value)}"
     return f"{{key: {json.dumps(taint.key)}, {match}, effect: {taint.effect}}}"
 
@@ -108,7 +124,10 @@ def _resources(pod: Pod, node: Node) -> Iterator[Obstacle]:
             free = show(name, max(node.free[name], Fraction()))
             message = f"it requests {show(name, amount)} of {name}, and {free} is free"
             more = "raise disk_size_gb" if name == "ephemeral-storage" else "add a larger instance type"
-            yield Obstacle("request-too-large", message, f"Request {free} or less, or {more}.")
+            fix = f"Request {free} or less, or {more}."
+            if node.free[name] <= 0:
+                fix = f"Leave some of it free of DaemonSets, or {more}."
+            yield Obstacle("request-too-large", message, fix)
 
 
 def _instead(resource: str, node: Node) -> str:
@@ -118,7 +137,7 @@ def _instead(resource: str, node: Node) -> str:
         return "Use a pool with `efa: true` (and, on Karpenter, with overlays)."
     if resource == GPU:
         return "Use a GPU node whose device plugin is running."
-    if is_gpu_resource(resource):
+    if is_gpu_resource(resource) or "gpu" in resource.lower():
         return f"Request {GPU}: shares and MIG slices keep that name."
     return suggest(resource, node.free, "Remove the request, or install what provides it.")
 

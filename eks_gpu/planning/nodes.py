@@ -15,6 +15,12 @@ from eks_gpu.spec.taints import Taint
 EKS_AGENTS = {"cpu": Fraction(200, 1000), "memory": Fraction(128 * MIB), "pods": Fraction(5)}
 """An allowance for the VPC CNI, kube-proxy, Pod Identity and node monitoring DaemonSets."""
 
+ZONE_LABELS = (
+    "topology.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/zone",
+    "topology.ebs.csi.aws.com/zone",
+)
+
 _UNKNOWN_ON_KARPENTER = (
     "hypervisor encryption-in-transit-supported cpu-manufacturer cpu-sustained-clock-speed-mhz "
     "ebs-bandwidth network-bandwidth capability-flex tenancy"
@@ -75,6 +81,7 @@ def _fixed_labels(pool: Pool, instance: InstanceType) -> dict[str, str | None]:
     labels: dict[str, str | None] = {
         "kubernetes.io/hostname": None,
         "topology.kubernetes.io/region": pool.site.region,
+        "failure-domain.beta.kubernetes.io/region": pool.site.region,
     }
     for prefix in ("kubernetes.io", "beta.kubernetes.io"):
         labels |= {f"{prefix}/arch": instance.kubernetes_arch, f"{prefix}/os": "linux"}
@@ -82,7 +89,8 @@ def _fixed_labels(pool: Pool, instance: InstanceType) -> dict[str, str | None]:
         ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"), instance.name
     )
     if not pool.on_karpenter:
-        return labels | {"eks.amazonaws.com/nodegroup": None} | pool.labels
+        group = dict.fromkeys(("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/nodegroup-image"))
+        return labels | group | pool.labels
     facts = dict.fromkeys(_UNKNOWN_ON_KARPENTER.split()) | karpenter_facts(instance)
     labels |= {f"karpenter.k8s.aws/instance-{key}": value for key, value in facts.items()}
     return (
@@ -113,14 +121,20 @@ def karpenter_facts(instance: InstanceType) -> dict[str, str]:
 def _zone_labels(zone: str | None) -> dict[str, str | None]:
     by_id = zone is not None and is_zone_id(zone)
     return {
-        "topology.kubernetes.io/zone": None if by_id else zone,
+        **dict.fromkeys(ZONE_LABELS, None if by_id else zone),
         "topology.k8s.aws/zone-id": zone if by_id else None,
     }
 
 
-def _capacity_labels(pool: Pool, capacity: str) -> dict[str, str]:
+def _capacity_labels(pool: Pool, capacity: str) -> dict[str, str | None]:
+    if pool.on_karpenter and capacity in ("reserved", "capacity-block"):
+        return {
+            "karpenter.sh/capacity-type": "reserved",
+            "karpenter.k8s.aws/capacity-reservation-id": pool.spec.capacity_reservation_id,
+            "karpenter.k8s.aws/capacity-reservation-type": capacity.replace("reserved", "default"),
+        }
     if pool.on_karpenter:
-        return {"karpenter.sh/capacity-type": capacity.replace("capacity-block", "reserved")}
+        return {"karpenter.sh/capacity-type": capacity}
     return {
         "eks.amazonaws.com/capacityType": capacity.replace("reserved", "on-demand").upper().replace("-", "_")
     }

@@ -1,5 +1,7 @@
 """The parts of a pod spec that decide where it can run."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from eks_gpu.spec.pool import GPU
 from eks_gpu.spec.taints import EFFECTS, Taint, is_label_key, is_label_value
 
 VGPU = "k8s.amazonaws.com/vgpu"
+HOSTNAME = "kubernetes.io/hostname"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 Resources = dict[str, Fraction]
 
 
@@ -23,6 +27,18 @@ class Requirement(NamedTuple):
     key: str
     operator: str
     values: tuple[str, ...] = ()
+
+    def allows(self, value: str | None) -> bool:
+        """Whether a label with this value meets it. None is no label."""
+        if value is None:
+            return self.operator in ("NotIn", "DoesNotExist")
+        if self.operator in ("Exists", "DoesNotExist"):
+            return self.operator == "Exists"
+        if self.operator in ("In", "NotIn"):
+            return (value in self.values) == (self.operator == "In")
+        if not all(re.fullmatch(r"[-+]?[0-9]{1,19}", text) for text in (value, self.values[0])):
+            return False
+        return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
 
     def __str__(self) -> str:
         if self.operator == "In" and len(self.values) == 1:
@@ -66,33 +82,49 @@ def is_gpu_resource(name: str) -> bool:
     return name.startswith("nvidia.com/") or name == VGPU
 
 
-def read_pod(spec: Mapping[str, Any]) -> Pod:
-    """Read a pod spec, in the API's own camelCase. Raises BadPod."""
-    inits = [(c, _requests(c)) for c in _items(spec, "initContainers")]
-    mains = [(c, _requests(c)) for c in _items(spec, "containers")]
-    tolerations = [_toleration(given) for given in _items(spec, "tolerations")]
+def read_pod(spec: Mapping[str, Any], labels: Mapping[str, Any] | None = None) -> Pod:
+    """Read a pod spec, in the API's own camelCase, and the pod's labels if they are known. Raises BadPod."""
+    inits = [(c, _requests(c)) for c in items_at(spec, "initContainers")]
+    mains = [(c, _requests(c)) for c in items_at(spec, "containers")]
+    tolerations = [_toleration(given) for given in items_at(spec, "tolerations")]
     # EKS runs the ExtendedResourceToleration admission plugin.
     extended = {name for _, requests in inits + mains for name in requests if _is_extended(name)}
     tolerations += [Toleration(name, "Exists", "", "NoSchedule") for name in sorted(extended)]
-    affinity = _mapping(spec, "affinity")
-    required = "requiredDuringSchedulingIgnoredDuringExecution"
-    terms = _mapping(_mapping(affinity, "nodeAffinity"), required)
-    apart = _items(_mapping(affinity, "podAntiAffinity"), required)
     return Pod(
         requests=_total(spec, inits, mains),
         most_gpus_in_a_container=int(max((requests.get(GPU, 0) for _, requests in inits + mains), default=0)),
         selector=tuple(_selector(key, value) for key, value in _mapping(spec, "nodeSelector").items()),
-        affinity=tuple(tuple(_term(term)) for term in _items(terms, "nodeSelectorTerms")) if terms else None,
+        affinity=_node_affinity(_mapping(_mapping(spec, "affinity"), "nodeAffinity")),
         tolerations=tuple(tolerations),
-        one_per_node=any(term.get("topologyKey") == "kubernetes.io/hostname" for term in apart)
-        or any(port.get("hostPort") for container, _ in mains for port in _items(container, "ports")),
+        one_per_node=_one_per_node(spec, labels),
         own_shm=any(
             str(mount.get("mountPath")).rstrip("/") == "/dev/shm"
             for container, requests in mains
             if requests.get(GPU)
-            for mount in _items(container, "volumeMounts")
+            for mount in items_at(container, "volumeMounts")
         ),
     )
+
+
+def required_terms(spec: Mapping[str, Any], kind: str) -> list[Mapping[str, Any]]:
+    """The required terms of `podAffinity` or `podAntiAffinity`."""
+    return items_at(_mapping(_mapping(spec, "affinity"), kind), _REQUIRED)
+
+
+def _one_per_node(spec: Mapping[str, Any], labels: Mapping[str, Any] | None) -> bool:
+    ports = [port for container in items_at(spec, "containers") for port in items_at(container, "ports")]
+    on_host = str(spec.get("hostNetwork")).lower() == "true"
+    if any(on_host or str(port.get("hostPort") or 0) != "0" for port in ports):
+        return True
+    for term in required_terms(spec, "podAntiAffinity"):
+        if term.get("topologyKey") == HOSTNAME and term.get("labelSelector") is not None:
+            selector = _mapping(term, "labelSelector")
+            wanted = [Requirement(k, "In", (str(v),)) for k, v in _mapping(selector, "matchLabels").items()]
+            wanted += _requirements(selector)
+            # An operator labels its pods itself, so a template without labels may match any selector.
+            if not labels or all(r.allows(str(labels[r.key]) if r.key in labels else None) for r in wanted):
+                return True
+    return False
 
 
 def _total(
@@ -107,10 +139,21 @@ def _total(
             running[name] += amount if stays else 0
     pod_level = _mapping(spec, "resources")
     limits = {name: amount for name, amount in _amounts(pod_level, "limits").items() if name not in peak}
-    peak.update(limits | _amounts(pod_level, "requests"))
+    whole_pod = limits | _amounts(pod_level, "requests")
+    if extended := next(filter(_is_extended, [*_amounts(pod_level, "limits"), *whole_pod]), None):
+        raise BadPod(f"{extended} belongs in a container's resources, not the pod's")
+    if short := next((name for name, amount in whole_pod.items() if amount < peak[name]), None):
+        raise BadPod(f"the pod has less {short} than its containers request")
+    peak.update(whole_pod)
     for name, amount in _amounts(spec, "overhead").items():
         peak[name] += amount
-    return {name: amount for name, amount in peak.items() if amount}
+    return {name: _rounded_up(name, amount) for name, amount in peak.items() if amount}
+
+
+def _rounded_up(name: str, amount: Fraction) -> Fraction:
+    """The scheduler counts in millicores and in whole bytes."""
+    step = 1000 if name == "cpu" else 1
+    return Fraction(math.ceil(amount * step), step)
 
 
 def _is_extended(name: str) -> bool:
@@ -124,6 +167,8 @@ def _requests(container: Mapping[str, Any]) -> Resources:
     for name, amount in requests.items():
         subject = f"container {container.get('name', '')}: {name}"
         hugepages = name.startswith("hugepages-")
+        if not is_label_key(name):
+            raise BadPod(f"{subject} is not a valid resource name")
         if (hugepages or _is_extended(name)) and limits.get(name) != amount:
             raise BadPod(f"{subject} needs a limit, and a request must equal it")
         if _is_extended(name) and amount.denominator != 1:
@@ -139,7 +184,10 @@ def _requests(container: Mapping[str, Any]) -> Resources:
 
 def _amounts(parent: Mapping[str, Any], key: str) -> Resources:
     try:
-        return {name: quantity(str(amount or 0)) for name, amount in _mapping(parent, key).items()}
+        return {
+            name: quantity("0" if amount is None else str(amount))
+            for name, amount in _mapping(parent, key).items()
+        }
     except ValueError as problem:
         raise BadPod(f"{key}: {problem}") from None
 
@@ -157,8 +205,16 @@ def _selector(key: str, value: Any) -> Requirement:
     return Requirement(key, "In", (text,))
 
 
-def _term(term: Mapping[str, Any]) -> Iterator[Requirement]:
-    for given in _items(term, "matchExpressions"):
+def _node_affinity(given: Mapping[str, Any]) -> tuple[tuple[Requirement, ...], ...] | None:
+    if given.get(_REQUIRED) is None:
+        return None
+    if not (terms := items_at(_mapping(given, _REQUIRED), "nodeSelectorTerms")):
+        raise BadPod("required node affinity needs at least one of nodeSelectorTerms")
+    return tuple(tuple(_requirements(term)) for term in terms)
+
+
+def _requirements(term: Mapping[str, Any]) -> Iterator[Requirement]:
+    for given in items_at(term, "matchExpressions"):
         key, operator, values = (
             _string(given.get("key"), "key"),
             given.get("operator"),
@@ -167,12 +223,15 @@ def _term(term: Mapping[str, Any]) -> Iterator[Requirement]:
         counts = {"In": range(1, 10**6), "NotIn": range(1, 10**6), "Gt": [1], "Lt": [1]}
         counts |= {"Exists": [0], "DoesNotExist": [0]}
         if not isinstance(values, list) or len(values) not in counts.get(str(operator), []):
-            raise BadPod(f"node affinity on {key}: the operator {operator} does not go with these values")
-        yield Requirement(key, str(operator), tuple(_string(v, f"node affinity on {key}") for v in values))
-    for given in _items(term, "matchFields"):
-        yield Requirement(
-            "metadata.name", str(given.get("operator")), tuple(map(str, given.get("values") or []))
-        )
+            raise BadPod(f"affinity on {key}: the operator {operator} does not go with these values")
+        texts = tuple(_string(value, f"affinity on {key}") for value in values)
+        if not is_label_key(key):
+            raise BadPod(f"affinity on {key}: that is not a valid label key")
+        yield Requirement(key, str(operator), texts)
+    for given in items_at(term, "matchFields"):
+        if not isinstance(names := given.get("values"), list):
+            raise BadPod("matchFields needs a list of values")
+        yield Requirement("metadata.name", str(given.get("operator")), tuple(map(str, names)))
 
 
 def _toleration(given: Mapping[str, Any]) -> Toleration:
@@ -183,6 +242,10 @@ def _toleration(given: Mapping[str, Any]) -> Toleration:
         raise BadPod(f"toleration {key}: the operator or effect is not one that Kubernetes has")
     if not key and operator != "Exists":
         raise BadPod("a toleration with no key needs the operator Exists")
+    if (key and not is_label_key(key)) or not is_label_value(value):
+        raise BadPod(f"toleration {key}: write the key, the value and the effect as fields of their own")
+    if given.get("tolerationSeconds") is not None and effect != "NoExecute":
+        raise BadPod(f"toleration {key}: tolerationSeconds needs the effect NoExecute")
     return Toleration(key, operator, value, effect)
 
 
@@ -192,7 +255,7 @@ def _mapping(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return value
 
 
-def _items(parent: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+def items_at(parent: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
     if not isinstance(value := parent.get(key) or [], list) or not all(isinstance(v, Mapping) for v in value):
         raise BadPod(f"{key} must be a list of mappings")
     return value

@@ -14,7 +14,7 @@ _SUFFIXES |= {f"{suffix}i": Fraction(1024**power) for power, suffix in enumerate
 def quantity(text: str) -> Fraction:
     """Raises ValueError for what the API server would refuse as a request."""
     match = re.fullmatch(
-        r"\+?((?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d\d?)?)(\w*)", text.strip(), re.ASCII
+        r"\+?((?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d\d?$)?)(\w*)", text.strip(), re.ASCII
     )
     if not match or match[2] not in _SUFFIXES:
         raise ValueError(f"{text!r} is not a quantity such as 2, 500m or 3Gi")

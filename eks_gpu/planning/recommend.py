@@ -1,7 +1,7 @@
 """Ranks instance types and ways of sharing by what a workload would cost on them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,10 +10,10 @@ from eks_gpu.catalog.instances import InstanceType, instance_types
 from eks_gpu.catalog.regions import offered_zones
 from eks_gpu.planning.nodes import free_resources
 from eks_gpu.planning.quantities import MIB
-from eks_gpu.spec.findings import has_errors
+from eks_gpu.spec.findings import Finding, has_errors
 from eks_gpu.spec.pool import GPU, Pool
 from eks_gpu.spec.pool_spec import PoolSpec, Sharing
-from eks_gpu.spec.rules import check_pool
+from eks_gpu.spec.rules import check_pool, under
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Option:
         return self.pool.types[0]
 
     @property
+    def warnings(self) -> list[Finding]:
+        """What `check` would say of the pool."""
+        return list(under(f"pools.{self.pool.name}", check_pool(self.pool)))
+
+    @property
     def pool_config(self) -> dict[str, Any]:
         """The pool's keys for the config file."""
         return self.pool.spec.model_dump(exclude_defaults=True) | {
@@ -48,7 +53,7 @@ class Option:
 
 def recommend(need: Need, *, arch: str = "x86_64", region: str | None = None) -> list[Option]:
     """Cheapest first: each priced type whole, and at its best MPS count and MIG profile if they cost less."""
-    options = []
+    options: list[Option] = []
     for instance in instance_types().values():
         if instance.arch != arch or (region and offered_zones(region, instance.name) == set()):
             continue
@@ -62,6 +67,11 @@ def recommend(need: Need, *, arch: str = "x86_64", region: str | None = None) ->
                 best[option.pool.spec.sharing.mode] = option
         options += best.values()
     return sorted(options, key=lambda option: (option.usd_per_hour, option.nodes))
+
+
+def cheapest_whole(options: Sequence[Option]) -> Option:
+    """What savings are measured against: one whole GPU for each pod."""
+    return next((o for o in options if not (o.pool.spec.sharing.mode or o.instance.fractional)), options[0])
 
 
 def _options(need: Need, instance: InstanceType) -> Iterator[Option]:
@@ -81,7 +91,7 @@ def _options(need: Need, instance: InstanceType) -> Iterator[Option]:
         )
         pool = Pool("recommended", spec)
         free = free_resources(pool, instance)
-        requests = {GPU: 1, "pods": 1, "cpu": need.cpu, "memory": need.memory}
+        requests = {GPU: Fraction(1), "pods": Fraction(1), "cpu": need.cpu, "memory": need.memory}
         per_node = min(free[name] // amount for name, amount in requests.items() if amount)
         if per_node > 0 and pool.share_memory_mib(instance) * MIB >= need.gpu_memory:
             nodes = math.ceil(need.pods / per_node)

@@ -1,18 +1,13 @@
-import sys
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eks_gpu.catalog.instances import price_basis
 from eks_gpu.cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, dollars, finish, refusals, say, table
-from eks_gpu.planning.capacity import type_capacity, vcpu_quotas
-from eks_gpu.planning.placement import Placement, place_workloads
-from eks_gpu.planning.workloads import MAX_MANIFEST_BYTES, Workload, find_workloads
-from eks_gpu.spec.config import load_config
-from eks_gpu.spec.documents import read_documents
-from eks_gpu.spec.findings import ConfigError, Finding
-from eks_gpu.spec.pool import Pool
+
+if TYPE_CHECKING:
+    from eks_gpu.planning.offers import Placement
+    from eks_gpu.spec.pool import Pool
 
 
 def command(
@@ -23,9 +18,14 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Validate the config, print capacity and cost, and say where each workload would run."""
+    from eks_gpu.catalog.instances import price_basis
+    from eks_gpu.planning.placement import place_workloads
+    from eks_gpu.planning.workloads import read_workloads
+    from eks_gpu.spec.config import load_config
+
     with refusals(as_json):
         loaded = load_config(config)
-    workloads, findings = _read(files or [])
+    workloads, findings = read_workloads(files or [], lambda: typer.get_binary_stream("stdin"))
     placements, verdicts = place_workloads(workloads, loaded.pools.values())
     if not as_json:
         for pool in loaded.pools.values():
@@ -46,35 +46,27 @@ def command(
     )
 
 
-def _read(files: list[str]) -> tuple[list[Workload], list[Finding]]:
-    found: list[Workload | Finding] = []
-    for file in dict.fromkeys(files):
-        name, stream = ("<stdin>", sys.stdin.buffer) if file == "-" else (file, None)
-        try:
-            for document in read_documents(name, max_bytes=MAX_MANIFEST_BYTES, stream=stream):
-                found += [*document.findings, *find_workloads(document)]
-        except ConfigError as refusal:
-            found += refusal.findings
-    return [w for w in found if isinstance(w, Workload)], [f for f in found if isinstance(f, Finding)]
+def _print_pool(pool: "Pool") -> None:
+    from eks_gpu.planning.capacity import type_capacity, vcpu_quotas
 
-
-def _print_pool(pool: Pool) -> None:
-    spec = pool.spec
-    say(
-        f"Pool {pool.name}: {spec.provisioner}, {' or '.join(spec.capacity_type)}, {spec.sharing}, up to {pool.max_gpus} GPUs"
-    )
+    spec, cap = pool.spec, _counted(pool.max_gpus, "GPU")
+    markets = " or ".join(spec.capacity_type)
+    say(f"Pool {pool.name}: {spec.provisioner}, {markets}, {spec.sharing}, up to {cap}")
     table(
-        ("instance type", "GPU", "shares", "GPU memory", "CPU", "RAM", "share-hour", "at cap"),
+        ("instance type", "GPU", "shares", "GPU memory", "CPU", "RAM", "share-hour", "at cap", "per hour"),
         [
             (
                 row.instance_type,
-                f"{row.gpus}x {row.gpu}",
+                f"part of {row.gpu}"
+                if pool.known_types[row.instance_type].fractional
+                else f"{row.gpus}x {row.gpu}",
                 row.shares_per_node,
                 f"{row.share_gpu_memory_mib}Mi",
                 f"{row.share_millicores}m",
                 f"{row.share_memory_mib}Mi",
                 dollars(row.usd_per_share_hour, 3),
-                f"{row.nodes_at_cap} nodes, {dollars(row.usd_per_hour_at_cap)}/h",
+                _counted(row.nodes_at_cap, "node"),
+                dollars(row.usd_per_hour_at_cap),
             )
             for row in (type_capacity(pool, instance) for instance in pool.types)
         ],
@@ -84,7 +76,11 @@ def _print_pool(pool: Pool) -> None:
     say(f"  Memory and CPU are per share.{unenforced} vCPU quota needed: {quotas or 'none'}.\n")
 
 
-def _row(p: Placement) -> tuple[object, ...]:
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _row(p: "Placement") -> tuple[object, ...]:
     return (
         p.workload.name,
         p.workload.replicas,
@@ -95,7 +91,9 @@ def _row(p: Placement) -> tuple[object, ...]:
     )
 
 
-def _pool_json(pool: Pool) -> dict[str, Any]:
+def _pool_json(pool: "Pool") -> dict[str, Any]:
+    from eks_gpu.planning.capacity import type_capacity, vcpu_quotas
+
     return {
         "name": pool.name,
         "provisioner": pool.spec.provisioner,
@@ -112,7 +110,7 @@ def _pool_json(pool: Pool) -> dict[str, Any]:
     }
 
 
-def _placement_json(placement: Placement) -> dict[str, Any]:
+def _placement_json(placement: "Placement") -> dict[str, Any]:
     return {
         "workload": placement.workload.name,
         "replicas": placement.workload.replicas,
