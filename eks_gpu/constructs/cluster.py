@@ -90,7 +90,7 @@ class GpuCluster(eks.Cluster):
         if network := network_of(vpc):
             self.node.add_dependency(network)
         entries = {_admin_id(self, admin, arn): arn for admin, arn in zip(given, spec.admins, strict=True)}
-        for entry, arn in entries.items():
+        for entry, arn in sorted(entries.items()):
             eks.AccessEntry(
                 self,
                 entry,

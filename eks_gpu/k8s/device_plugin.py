@@ -11,6 +11,7 @@ from eks_gpu.spec.pool import GPU, OS_LABEL, Pool
 
 CONFIG_ANNOTATION = "eks-gpu/plugin-config"
 MPS_ROOT = "/run/nvidia/mps"
+CDI_ROOT = "/var/run/cdi"
 
 
 def plugin_config(pool: Pool) -> dict[str, Any]:
@@ -49,6 +50,7 @@ class DevicePluginChart(AgentChart):
         volumes = [
             k8s.Volume(name="config", downward_api=k8s.DownwardApiVolumeSource(items=[config_file])),
             host_volume("device-plugins", DEVICE_PLUGINS, "Directory"),
+            host_volume("cdi", CDI_ROOT, "DirectoryOrCreate"),
         ]
         mounts = [k8s.VolumeMount(name="config", mount_path="/config", read_only=True)]
         extra = {"NVIDIA_MIG_MONITOR_DEVICES": "all"} if pool.spec.sharing.mig else {}
@@ -95,7 +97,11 @@ class DevicePluginChart(AgentChart):
             resources=requests("plugin"),
             # NVIDIA's chart grants this whenever the plugin has a config file.
             security_context=k8s.SecurityContext(capabilities=k8s.Capabilities(add=["SYS_ADMIN"])),
-            volume_mounts=[*mounts, k8s.VolumeMount(name="device-plugins", mount_path=DEVICE_PLUGINS)],
+            volume_mounts=[
+                *mounts,
+                k8s.VolumeMount(name="device-plugins", mount_path=DEVICE_PLUGINS),
+                k8s.VolumeMount(name="cdi", mount_path=CDI_ROOT),
+            ],
         )
         self.add_daemon_set(
             annotations={CONFIG_ANNOTATION: json.dumps(plugin_config(pool))},

@@ -1,0 +1,348 @@
+Description: 'eks-gpu: the GPU pool inference'
+Resources:
+  PoolNodeRole32B75170:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Statement:
+        - Action: sts:AssumeRole
+          Effect: Allow
+          Principal:
+            Service: ec2.amazonaws.com
+        Version: '2012-10-17'
+      ManagedPolicyArns:
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEKSWorkerNodePolicy
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEKS_CNI_Policy
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEC2ContainerRegistryReadOnly
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonSSMManagedInstanceCore
+      Path: /eks-gpu/ml/
+  PoolDaemonSeteksgpunvidiadeviceplugininference81C28717:
+    Type: Custom::AWSCDK-EKS-KubernetesResource
+    Properties:
+      ServiceToken:
+        Fn::ImportValue: ml-cluster:KubectlServiceToken
+      Manifest:
+      - apiVersion: apps/v1
+        kind: DaemonSet
+        metadata:
+          labels:
+            app.kubernetes.io/managed-by: eks-gpu
+            app.kubernetes.io/name: nvidia-device-plugin
+            eks-gpu/pool: inference
+          name: nvidia-device-plugin-inference
+          namespace: eks-gpu
+        spec:
+          selector:
+            matchLabels:
+              app.kubernetes.io/name: nvidia-device-plugin
+              eks-gpu/pool: inference
+          template:
+            metadata:
+              annotations:
+                eks-gpu/plugin-config: '{"version": "v1", "flags": {"migStrategy": "none"}, "sharing": {"mps": {"renameByDefault":
+                  false, "failRequestsGreaterThanOne": true, "resources": [{"name": "nvidia.com/gpu", "replicas": 4}]}}}'
+              labels:
+                app.kubernetes.io/name: nvidia-device-plugin
+                eks-gpu/pool: inference
+            spec:
+              affinity:
+                nodeAffinity:
+                  requiredDuringSchedulingIgnoredDuringExecution:
+                    nodeSelectorTerms:
+                    - matchExpressions:
+                      - key: eks-gpu/os
+                        operator: NotIn
+                        values:
+                        - bottlerocket
+              automountServiceAccountToken: false
+              containers:
+              - command:
+                - nvidia-device-plugin
+                env:
+                - name: CONFIG_FILE
+                  value: /config/config.yaml
+                - name: NVIDIA_VISIBLE_DEVICES
+                  value: all
+                - name: NVIDIA_DRIVER_CAPABILITIES
+                  value: compute,utility
+                - name: MPS_ROOT
+                  value: /run/nvidia/mps
+                image: nvcr.io/nvidia/k8s-device-plugin:v0.20.0
+                name: nvidia-device-plugin
+                resources:
+                  requests:
+                    cpu: 10m
+                    memory: 32Mi
+                securityContext:
+                  capabilities:
+                    add:
+                    - SYS_ADMIN
+                volumeMounts:
+                - mountPath: /config
+                  name: config
+                  readOnly: true
+                - mountPath: /mps
+                  name: mps-root
+                - mountPath: /dev/shm
+                  name: mps-shm
+                - mountPath: /var/lib/kubelet/device-plugins
+                  name: device-plugins
+                - mountPath: /var/run/cdi
+                  name: cdi
+              - command:
+                - mps-control-daemon
+                env:
+                - name: CONFIG_FILE
+                  value: /config/config.yaml
+                - name: NVIDIA_VISIBLE_DEVICES
+                  value: all
+                - name: NVIDIA_DRIVER_CAPABILITIES
+                  value: compute,utility
+                image: nvcr.io/nvidia/k8s-device-plugin:v0.20.0
+                name: mps-control-daemon
+                resources:
+                  requests:
+                    cpu: 10m
+                    memory: 32Mi
+                securityContext:
+                  privileged: true
+                volumeMounts:
+                - mountPath: /config
+                  name: config
+                  readOnly: true
+                - mountPath: /mps
+                  name: mps-root
+                - mountPath: /dev/shm
+                  name: mps-shm
+              hostPID: true
+              initContainers:
+              - command:
+                - mps-control-daemon
+                - mount-shm
+                image: nvcr.io/nvidia/k8s-device-plugin:v0.20.0
+                name: mount-shm
+                securityContext:
+                  privileged: true
+                volumeMounts:
+                - mountPath: /mps
+                  mountPropagation: Bidirectional
+                  name: mps-root
+              nodeSelector:
+                eks-gpu/pool: inference
+              priorityClassName: system-node-critical
+              tolerations:
+              - operator: Exists
+              volumes:
+              - downwardAPI:
+                  items:
+                  - fieldRef:
+                      fieldPath: metadata.annotations['eks-gpu/plugin-config']
+                    path: config.yaml
+                name: config
+              - hostPath:
+                  path: /var/lib/kubelet/device-plugins
+                  type: Directory
+                name: device-plugins
+              - hostPath:
+                  path: /var/run/cdi
+                  type: DirectoryOrCreate
+                name: cdi
+              - hostPath:
+                  path: /run/nvidia/mps
+                  type: DirectoryOrCreate
+                name: mps-root
+              - hostPath:
+                  path: /run/nvidia/mps/shm
+                name: mps-shm
+          updateStrategy:
+            type: OnDelete
+      ClusterName: ml
+    UpdateReplacePolicy: Delete
+    DeletionPolicy: Delete
+  PoolInstanceProfileA9B5CFDC:
+    Type: AWS::IAM::InstanceProfile
+    Properties:
+      Roles:
+      - Ref: PoolNodeRole32B75170
+  PoolAccessEntry4DE3D19A:
+    Type: AWS::EKS::AccessEntry
+    Properties:
+      ClusterName: ml
+      PrincipalArn:
+        Fn::GetAtt:
+        - PoolNodeRole32B75170
+        - Arn
+      Type: EC2_LINUX
+  PoolNodeOverlayinference1gpu061E6397:
+    Type: Custom::AWSCDK-EKS-KubernetesResource
+    Properties:
+      ServiceToken:
+        Fn::ImportValue: ml-cluster:KubectlServiceToken
+      Manifest:
+      - apiVersion: karpenter.sh/v1alpha1
+        kind: NodeOverlay
+        metadata:
+          labels:
+            app.kubernetes.io/managed-by: eks-gpu
+          name: inference-1-gpu
+        spec:
+          requirements:
+          - key: karpenter.sh/nodepool
+            operator: In
+            values:
+            - inference
+          - key: karpenter.k8s.aws/instance-gpu-count
+            operator: In
+            values:
+            - '1'
+          capacity:
+            nvidia.com/gpu: '4'
+      ClusterName: ml
+    UpdateReplacePolicy: Delete
+    DeletionPolicy: Delete
+  PoolEC2NodeClassinferenceCB6A0730:
+    Type: Custom::AWSCDK-EKS-KubernetesResource
+    Properties:
+      ServiceToken:
+        Fn::ImportValue: ml-cluster:KubectlServiceToken
+      Manifest:
+      - apiVersion: karpenter.k8s.aws/v1
+        kind: EC2NodeClass
+        metadata:
+          labels:
+            app.kubernetes.io/managed-by: eks-gpu
+          name: inference
+        spec:
+          amiFamily: AL2023
+          amiSelectorTerms:
+          - alias: al2023@v20260917
+          instanceProfile: '<Ref: PoolInstanceProfileA9B5CFDC>'
+          subnetSelectorTerms:
+          - id: '<Fn::ImportValue: ml-network:PrivateSubnet1>'
+          - id: '<Fn::ImportValue: ml-network:PrivateSubnet2>'
+          - id: '<Fn::ImportValue: ml-network:PrivateSubnet3>'
+          securityGroupSelectorTerms:
+          - id: '<Fn::ImportValue: ml-cluster:SecurityGroupId>'
+          blockDeviceMappings:
+          - deviceName: /dev/xvda
+            ebs:
+              volumeSize: 200Gi
+              volumeType: gp3
+              iops: 3000
+              throughput: 125
+              encrypted: true
+              deleteOnTermination: true
+          metadataOptions:
+            httpEndpoint: enabled
+            httpTokens: required
+            httpPutResponseHopLimit: 1
+          detailedMonitoring: true
+      ClusterName: ml
+    DependsOn:
+    - PoolAccessEntry4DE3D19A
+    - PoolDaemonSeteksgpunvidiadeviceplugininference81C28717
+    - PoolNodeOverlayinference1gpu061E6397
+    - PoolNodeRole32B75170
+    UpdateReplacePolicy: Delete
+    DeletionPolicy: Delete
+  PoolNodePoolinference15628210:
+    Type: Custom::AWSCDK-EKS-KubernetesResource
+    Properties:
+      ServiceToken:
+        Fn::ImportValue: ml-cluster:KubectlServiceToken
+      Manifest:
+      - apiVersion: karpenter.sh/v1
+        kind: NodePool
+        metadata:
+          labels:
+            app.kubernetes.io/managed-by: eks-gpu
+          name: inference
+        spec:
+          template:
+            metadata:
+              labels:
+                eks-gpu/pool: inference
+                eks-gpu/shares: '4'
+                eks-gpu/sharing: mps
+                node-role/gpu: 'true'
+                nvidia.com/gpu.present: 'true'
+            spec:
+              nodeClassRef:
+                group: karpenter.k8s.aws
+                kind: EC2NodeClass
+                name: inference
+              requirements:
+              - key: node.kubernetes.io/instance-type
+                operator: In
+                values:
+                - g5.xlarge
+                - g6.xlarge
+              - key: kubernetes.io/arch
+                operator: In
+                values:
+                - amd64
+              - key: karpenter.sh/capacity-type
+                operator: In
+                values:
+                - on-demand
+                - spot
+              taints:
+              - key: nvidia.com/gpu
+                value: 'true'
+                effect: NoSchedule
+              - key: eks-gpu/sharing
+                value: mps
+                effect: NoSchedule
+              expireAfter: Never
+              terminationGracePeriod: 5m
+          limits:
+            nvidia.com/gpu: '32'
+          disruption:
+            consolidationPolicy: WhenEmpty
+            consolidateAfter: 120s
+            budgets:
+            - nodes: 100%
+              reasons:
+              - Empty
+            - nodes: 10%
+              reasons:
+              - Drifted
+      ClusterName: ml
+    DependsOn:
+    - PoolEC2NodeClassinferenceCB6A0730
+    UpdateReplacePolicy: Delete
+    DeletionPolicy: Delete
+Outputs:
+  KarpenterRoleName:
+    Value:
+      Fn::ImportValue: ml-addons:KarpenterRoleName
+  NodeRoleArn:
+    Value:
+      Fn::GetAtt:
+      - PoolNodeRole32B75170
+      - Arn
+  NodeLabels:
+    Value: eks-gpu/pool=inference,eks-gpu/shares=4,eks-gpu/sharing=mps,node-role/gpu=true,nvidia.com/gpu.present=true
+  AgentPods:
+    Value:
+      Fn::Join:
+      - ''
+      - - 'kubectl get pods -n '
+        - Fn::ImportValue: ml-addons:Namespace
+        - ' -l eks-gpu/pool=inference'

@@ -1,0 +1,216 @@
+Description: 'eks-gpu: the GPU pool training'
+Resources:
+  PoolNodeRole32B75170:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Statement:
+        - Action: sts:AssumeRole
+          Effect: Allow
+          Principal:
+            Service: ec2.amazonaws.com
+        Version: '2012-10-17'
+      ManagedPolicyArns:
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEKSWorkerNodePolicy
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEKS_CNI_Policy
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonEC2ContainerRegistryReadOnly
+      - Fn::Join:
+        - ''
+        - - 'arn:'
+          - Ref: AWS::Partition
+          - :iam::aws:policy/AmazonSSMManagedInstanceCore
+  PoolDaemonSeteksgpunvidiadeviceplugintrainingD0B3B451:
+    Type: Custom::AWSCDK-EKS-KubernetesResource
+    Properties:
+      ServiceToken:
+        Fn::ImportValue: ml-cluster:KubectlServiceToken
+      Manifest:
+      - apiVersion: apps/v1
+        kind: DaemonSet
+        metadata:
+          labels:
+            app.kubernetes.io/managed-by: eks-gpu
+            app.kubernetes.io/name: nvidia-device-plugin
+            eks-gpu/pool: training
+          name: nvidia-device-plugin-training
+          namespace: eks-gpu
+        spec:
+          selector:
+            matchLabels:
+              app.kubernetes.io/name: nvidia-device-plugin
+              eks-gpu/pool: training
+          template:
+            metadata:
+              annotations:
+                eks-gpu/plugin-config: '{"version": "v1", "flags": {"migStrategy": "none"}}'
+              labels:
+                app.kubernetes.io/name: nvidia-device-plugin
+                eks-gpu/pool: training
+            spec:
+              affinity:
+                nodeAffinity:
+                  requiredDuringSchedulingIgnoredDuringExecution:
+                    nodeSelectorTerms:
+                    - matchExpressions:
+                      - key: eks-gpu/os
+                        operator: NotIn
+                        values:
+                        - bottlerocket
+              automountServiceAccountToken: false
+              containers:
+              - command:
+                - nvidia-device-plugin
+                env:
+                - name: CONFIG_FILE
+                  value: /config/config.yaml
+                - name: NVIDIA_VISIBLE_DEVICES
+                  value: all
+                - name: NVIDIA_DRIVER_CAPABILITIES
+                  value: compute,utility
+                image: nvcr.io/nvidia/k8s-device-plugin:v0.20.0
+                name: nvidia-device-plugin
+                resources:
+                  requests:
+                    cpu: 10m
+                    memory: 32Mi
+                securityContext:
+                  capabilities:
+                    add:
+                    - SYS_ADMIN
+                volumeMounts:
+                - mountPath: /config
+                  name: config
+                  readOnly: true
+                - mountPath: /var/lib/kubelet/device-plugins
+                  name: device-plugins
+                - mountPath: /var/run/cdi
+                  name: cdi
+              nodeSelector:
+                eks-gpu/pool: training
+              priorityClassName: system-node-critical
+              tolerations:
+              - operator: Exists
+              volumes:
+              - downwardAPI:
+                  items:
+                  - fieldRef:
+                      fieldPath: metadata.annotations['eks-gpu/plugin-config']
+                    path: config.yaml
+                name: config
+              - hostPath:
+                  path: /var/lib/kubelet/device-plugins
+                  type: Directory
+                name: device-plugins
+              - hostPath:
+                  path: /var/run/cdi
+                  type: DirectoryOrCreate
+                name: cdi
+          updateStrategy:
+            type: OnDelete
+      ClusterName: ml
+    UpdateReplacePolicy: Delete
+    DeletionPolicy: Delete
+  PoolLaunchTemplate11F60F6F:
+    Type: AWS::EC2::LaunchTemplate
+    Properties:
+      LaunchTemplateData:
+        BlockDeviceMappings:
+        - DeviceName: /dev/xvda
+          Ebs:
+            DeleteOnTermination: true
+            Encrypted: true
+            Iops: 3000
+            Throughput: 125
+            VolumeSize: 200
+            VolumeType: gp3
+        MetadataOptions:
+          HttpEndpoint: enabled
+          HttpPutResponseHopLimit: 1
+          HttpTokens: required
+        Monitoring:
+          Enabled: true
+  PoolNodegroup2a3b2ca316E868C0:
+    Type: AWS::EKS::Nodegroup
+    Properties:
+      AmiType: AL2023_x86_64_NVIDIA
+      CapacityType: ON_DEMAND
+      ClusterName: ml
+      InstanceTypes:
+      - g5.2xlarge
+      Labels:
+        eks-gpu/pool: training
+        k8s.amazonaws.com/accelerator: nvidia
+        node-role/gpu: 'true'
+        nvidia.com/gpu.present: 'true'
+      LaunchTemplate:
+        Id:
+          Ref: PoolLaunchTemplate11F60F6F
+        Version:
+          Fn::GetAtt:
+          - PoolLaunchTemplate11F60F6F
+          - LatestVersionNumber
+      NodeRepairConfig:
+        Enabled: true
+      NodeRole:
+        Fn::GetAtt:
+        - PoolNodeRole32B75170
+        - Arn
+      ScalingConfig:
+        DesiredSize: 0
+        MaxSize: 2
+        MinSize: 0
+      Subnets:
+      - Fn::ImportValue: ml-network:PrivateSubnet1
+      - Fn::ImportValue: ml-network:PrivateSubnet2
+      - Fn::ImportValue: ml-network:PrivateSubnet3
+      Tags:
+        k8s.io/cluster-autoscaler/node-template/resources/ephemeral-storage: 183296Mi
+        k8s.io/cluster-autoscaler/node-template/resources/nvidia.com/gpu: '1'
+      Taints:
+      - Effect: NO_SCHEDULE
+        Key: nvidia.com/gpu
+        Value: 'true'
+      Version: '1.36'
+    DependsOn:
+    - PoolDaemonSeteksgpunvidiadeviceplugintrainingD0B3B451
+    - PoolNodeRole32B75170
+Outputs:
+  NodegroupName:
+    Value:
+      Fn::GetAtt:
+      - PoolNodegroup2a3b2ca316E868C0
+      - NodegroupName
+  NodegroupArn:
+    Value:
+      Fn::GetAtt:
+      - PoolNodegroup2a3b2ca316E868C0
+      - Arn
+  LaunchTemplateId:
+    Value:
+      Ref: PoolLaunchTemplate11F60F6F
+  NodeRoleArn:
+    Value:
+      Fn::GetAtt:
+      - PoolNodeRole32B75170
+      - Arn
+  NodeLabels:
+    Value: eks-gpu/pool=training,k8s.amazonaws.com/accelerator=nvidia,node-role/gpu=true,nvidia.com/gpu.present=true
+  AgentPods:
+    Value:
+      Fn::Join:
+      - ''
+      - - 'kubectl get pods -n '
+        - Fn::ImportValue: ml-addons:Namespace
+        - ' -l eks-gpu/pool=training'
