@@ -179,7 +179,8 @@ class SmokeTest:
             yield error("smoke-failed", self._where, f"failed on node {pod.node}: {said}.", fix)
             return
         self.gpu = models[0]
-        labels = self.api.call("GET", f"/api/v1/nodes/{pod.node}")["metadata"].get("labels", {})
+        nodes = self.api.items("/api/v1/nodes", fieldSelector=f"metadata.name={pod.node}")
+        labels = {key: value for node in nodes for key, value in node["metadata"].get("labels", {}).items()}
         expected = hardware.hardware(labels)
         if len(models) > 1:
             problem = f"asked for one GPU and saw {len(models)}"

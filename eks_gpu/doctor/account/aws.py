@@ -44,7 +44,7 @@ class Aws:
         settings = Config(
             connect_timeout=self.timeout,
             read_timeout=self.timeout,
-            retries={"mode": "standard", "total_max_attempts": 3},
+            retries={"mode": "standard"},
         )
         with self._lock:  # Clients may be shared between threads, but a session may not.
             if service not in self._clients:
@@ -52,7 +52,8 @@ class Aws:
             return self._clients[service]
 
     def call(self, service: str, operation: str, **arguments: Any) -> Json:
-        action = f"{_IAM_PREFIXES.get(service, service)}:{operation.title().replace('_', '')}"
+        name = operation.title().replace("_", "").replace("Aws", "AWS")
+        action = f"{_IAM_PREFIXES.get(service, service)}:{name}"
         answer: Json = self._guarded(action, lambda: getattr(self.client(service), operation)(**arguments))
         return answer
 

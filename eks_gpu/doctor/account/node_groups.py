@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eks_gpu.doctor.account.aws import Absent, Json
+from eks_gpu.doctor.account.aws import Json
 from eks_gpu.doctor.account.state import Account
 from eks_gpu.doctor.launch_errors import launch_error
 from eks_gpu.doctor.wording import count, one_line
@@ -12,14 +12,10 @@ from eks_gpu.spec.pool import POOL_LABEL, Pool
 
 def groups_survive_a_deploy(account: Account) -> Iterator[Finding]:
     pools = {name: pool for name, pool in account.config.pools.items() if not pool.on_karpenter}
-    if not pools:
+    if not pools or not account.cluster():
         return
     aws, cluster = account.aws, account.spec.name
-    try:
-        names = aws.items("eks", "list_nodegroups", "nodegroups", clusterName=cluster)
-    except Absent:
-        return
-    for name in names:
+    for name in aws.items("eks", "list_nodegroups", "nodegroups", clusterName=cluster):
         # Group names are generated, and a pool has two groups while one replaces the other.
         answer = aws.find("eks", "describe_nodegroup", clusterName=cluster, nodegroupName=name)
         group = answer["nodegroup"] if answer else {}
