@@ -30,8 +30,10 @@ def put_user_data(draft: Draft, origin: Field, family: str | None, text: str | N
         drop_script(origin, f"it {kind}{retired}")
     elif family == "bottlerocket":
         _put_settings(draft, origin, text)
+    elif family is None:
+        drop_script(origin, "it was written for another image")
     else:
-        change = "" if family == "al2023" else "it was written for another system, so try it on AL2023"
+        change = "it was written for AL2, so try it on AL2023" if family == "al2" else ""
         draft.put("user_data", origin, text, change=change)
 
 

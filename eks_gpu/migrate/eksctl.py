@@ -1,7 +1,6 @@
 """Reads the GPU node groups of an eksctl ClusterConfig."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from eks_gpu.catalog.instances import instance_types
 from eks_gpu.migrate.boot import drop_script, put_kubelet_flags, put_user_data
@@ -25,14 +24,10 @@ def node_groups(config: Source) -> Iterator[Source]:
     """Each group as a source of its own, so that it is reported, or skipped, by itself."""
     for key in ("managedNodeGroups", "nodeGroups"):
         for group in config[key].each():
-            lines = {
-                p[len(group.path) :]: n for p, n in config.lines.items() if p[: len(group.path)] == group.path
-            }
-            name = group["name"].text or f"group-{group.path[-1]}"
+            name = group["name"].text or "unnamed"
             kind = "ManagedNodeGroup" if key == "managedNodeGroups" else "NodeGroup"
-            yield replace(
-                config, kind=kind, name=name, data=group.value, lines=lines, notes={}, findings=[], pools=[]
-            )
+            at = (*config.at, *group.path)
+            yield Source(kind, name, group.value, config.file, config.lines, config.module, at)
         config[key].carried("each group is listed by itself")
 
 

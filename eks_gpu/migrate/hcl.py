@@ -17,6 +17,8 @@ Tree = Any
 Lookup = Callable[[str, str], Any]
 """Gives the value of `var.NAME` or `local.NAME`. Raises KeyError."""
 
+HEREDOC = "<<"
+"""Under a value's path in `Reader.lines`: the first line of its heredoc."""
 _WRAPPERS = {"yamlencode", "jsonencode", "yamldecode", "base64encode", "tolist", "toset", "tomap", "tostring"}
 """Functions that change only how their argument is packed. They are read as that argument."""
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))")
@@ -121,7 +123,7 @@ class Reader:
             case "string":
                 return _joined([self._string_part(part) for part in parts])
             case "heredoc_template" | "heredoc_template_trim":
-                self.lines[(*path, "<<")] = syntax.line + 1
+                self.lines[(*path, HEREDOC)] = syntax.line + 1
                 return _joined(list(self._heredoc(syntax)))
             case "tuple":
                 return [self.value(item, (*path, index)) for index, item in enumerate(parts)]

@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eks_gpu.migrate import hcl
-from eks_gpu.migrate.manifests import sources_in
+from eks_gpu.migrate.manifests import documents_of, sources_in, template_documents
 from eks_gpu.migrate.source import Source
 from eks_gpu.migrate.terraform import no_variables, read_modules
+from eks_gpu.planning.pods import VGPU
 from eks_gpu.planning.workloads import MAX_MANIFEST_BYTES
-from eks_gpu.spec.documents import MIB, Document, read_documents
+from eks_gpu.spec.documents import MIB, Document
 from eks_gpu.spec.findings import ConfigError, Finding, error
 
 _AUTOMATIC_VALUES = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
+_SCRIPT = re.compile(r"(?i)\s*(#!|#cloud-config|mime-version:|content-type:)")
+_HOLE = re.compile(r"\$?\$\{[^{}\n]*\}")
 _YAML = {".yaml", ".yml", ".json"}
 
 
@@ -93,10 +96,6 @@ def _text(path: Path) -> str:
     raise ConfigError([replace(finding, file=str(path), line=line)])
 
 
-def documents_of(text: str, path: Path) -> list[Document]:
-    return read_documents(path, max_bytes=MAX_MANIFEST_BYTES, stream=io.BytesIO(text.encode()))
-
-
 def _values(path: Path) -> dict[str, Any]:
     if path.suffix != ".json":
         return hcl.Reader(no_variables).body(hcl.parse(_text(path), str(path)))
@@ -105,14 +104,27 @@ def _values(path: Path) -> dict[str, Any]:
 
 def _read_manifest(path: Path, inputs: Inputs) -> None:
     text, found = _text(path), []
-    # A script or template that lies among the manifests is listed, and is no reason to stop.
-    if _YAML & {s.lower() for s in path.suffixes} or (
-        path.suffix not in (".sh", ".md") and "apiVersion" in text
-    ):
-        documents = documents_of(text, path)
+    named_so = _YAML & {suffix.lower() for suffix in path.suffixes}
+    # User data or notes that lie among the manifests are listed, and are no reason to stop.
+    if (named_so or ("apiVersion" in text and path.suffix not in (".sh", ".md"))) and not _SCRIPT.match(text):
+        documents = _documents(path, text, inputs)
         if twice := [finding for document in documents for finding in document.findings]:
             raise ConfigError(twice)
-        inputs.manifests.append(Manifest(path, text, documents))
         found = [source for document in documents for source in sources_in(document)]
     nothing = Source("File", path.name, text, str(path), {(): 1}, skipped="it holds no Kubernetes object")
     inputs.sources += found or [nothing]
+
+
+def _documents(path: Path, text: str, inputs: Inputs) -> list[Document]:
+    """A template for envsubst or Terraform's `templatefile` is read as one, unless it is to be rewritten."""
+    rewritable = VGPU in text
+    if rewritable or not ("$${" in text or path.suffix in (".tpl", ".tftpl")):
+        try:
+            documents = documents_of(text, path)
+        except ConfigError:
+            if rewritable or "${" not in text:
+                raise
+        else:
+            inputs.manifests.append(Manifest(path, text, documents))
+            return documents
+    return template_documents(text, path, _HOLE.findall(text))

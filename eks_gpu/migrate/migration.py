@@ -7,8 +7,9 @@ from typing import Any
 
 from eks_gpu.migrate import pools, vgpu_pools
 from eks_gpu.migrate.draft import Blank, Draft
-from eks_gpu.migrate.inputs import Inputs, documents_of, read_inputs
+from eks_gpu.migrate.inputs import Inputs, read_inputs
 from eks_gpu.migrate.karpenter import NODE_CLASSES
+from eks_gpu.migrate.manifests import documents_of
 from eks_gpu.migrate.report import Account, account_for
 from eks_gpu.migrate.settle import settle
 from eks_gpu.migrate.source import Source
@@ -50,14 +51,12 @@ def migrate(paths: Sequence[Path], directory: Path, choices: Choices) -> Migrati
         source.skipped = f"it is the old plugin; its {shares} units per GPU are the pool's shares"
     found = [t for source in sources if source.module is None for t in vgpu_pools.templates(source)]
     assigned = vgpu_pools.assign(found, drafts, next(iter(plugins.values()), vgpu_pools.DEFAULT_SHARES))
-    for source in sources:
-        pools.warn_if_unread(source)
 
     surroundings = Surroundings(drafts, sources, choices)
     live = {s.name for s in sources if surroundings.existing and s.kind in ("NodePool", *NODE_CLASSES[1:])}
     named = pools.name_pools(drafts, live)
     config = surroundings.settings() | {"pools": {name: _started(d) for name, d in named.items()}}
-    general = [*surroundings.findings, *settle(config, named), *_if_empty(drafts, sources)]
+    general = [*surroundings.findings, *settle(config, named)]
     config["pools"] = {name: _tidied(draft.settings) for name, draft in named.items()}
 
     built = {name: _pool(draft) for name, draft in named.items()}
@@ -69,6 +68,8 @@ def migrate(paths: Sequence[Path], directory: Path, choices: Choices) -> Migrati
             new = new[key]
         rewrite_pod(template.pod, new, built[draft.name])
         source.pools = sorted({*source.pools, draft.name})
+    for source in sources:
+        pools.explain_if_unread(source)
     rewritten = {template.pod.source for template in found}
     workloads, verdicts = _workload_files(inputs, changes, directory, list(built.values()))
 
@@ -76,7 +77,7 @@ def migrate(paths: Sequence[Path], directory: Path, choices: Choices) -> Migrati
     _spare_inputs(files, inputs.files)
     accounts = [account_for(source, rewritten=source in rewritten) for source in sources]
     specific = [finding for source in sources for finding in source.findings]
-    return Migration(files, accounts, [*specific, *verdicts, *general])
+    return Migration(files, accounts, [*specific, *verdicts, *general, *_if_empty(drafts, sources)])
 
 
 def _check_choices(choices: Choices) -> None:
@@ -106,6 +107,9 @@ def _tidied(settings: Mapping[str, Any]) -> dict[str, Any]:
     tidy = {key: settings[key] for key in PoolSpec.model_fields if settings.get(key) not in (None, {}, [])}
     if isinstance(kinds := tidy.get("capacity_type"), list) and len(kinds) == 1:
         tidy["capacity_type"] = kinds[0]
+    for key in ("instance_types", "capacity_type", "zones"):
+        if isinstance(tidy.get(key), Blank):
+            tidy[key] = [tidy[key]]
     if tidy.get("apply_gpu_taint") is True:
         del tidy["apply_gpu_taint"]
     return tidy
@@ -124,7 +128,7 @@ def _if_empty(drafts: Sequence[Draft], sources: Sequence[Source]) -> Iterator[Fi
     if drafts:
         return
     fix = "Pass Karpenter objects, node groups, an eksctl ClusterConfig, or virtual GPU workloads."
-    if all(source.kind == "File" for source in sources):
+    if all(source.kind == "File" and not source.findings for source in sources):
         where = ", ".join(source.file for source in sources) or "FILE"
         raise ConfigError([error("nothing-to-migrate", where, "holds no object or resource.", fix)])
     yield warning("nothing-to-migrate", "pools", "no pool with NVIDIA GPUs was found.", fix)

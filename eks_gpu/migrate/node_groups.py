@@ -60,6 +60,9 @@ def read_node_group(source: Source, sources: Sequence[Source]) -> Draft | None:
         return None
 
     draft = _start(source)
+    if cluster := referred_to(source["cluster_name"], sources, "aws_eks_cluster"):
+        source["cluster_name"].carried(f"see {cluster}")
+        draft.cluster = cluster["name"]
     put_types(draft, types)
     for key in SIZES:
         draft.put(key, source["scaling_config"][key])

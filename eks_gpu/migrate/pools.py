@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from eks_gpu.migrate import eksctl, karpenter, node_groups
 from eks_gpu.migrate.draft import Draft
 from eks_gpu.migrate.source import Source
+from eks_gpu.planning.pods import VGPU
+from eks_gpu.planning.workloads import pod_specs
 
 _MAX_NAME = 40
-_GPU_NODES = re.compile(
-    r"\b(?!g4ad)[gp]r?\d[a-z0-9-]*\.(\d*x?large|metal)|_GPU\b|_NVIDIA\b|amazonaws\.com/vgpu"
-)
+_GPU_NODES = re.compile(r"\b(?!g4ad)[gp]r?\d[a-z0-9-]*\.(\d*x?large|metal)|_GPU\b|_NVIDIA\b")
 
 
 def with_node_groups(sources: Sequence[Source]) -> Iterator[tuple[Source, Source | None]]:
@@ -41,13 +41,18 @@ def is_pool(source: Source) -> bool:
     return source.kind in ("aws_eks_node_group", *karpenter.NODE_CLASSES) or any(r(source) for r in readers)
 
 
-def warn_if_unread(source: Source) -> None:
-    """Say so when something that no reader knows looks as if it held GPU nodes."""
-    unread = not (source.notes or source.skipped or is_pool(source))
-    if unread and source.module is not None and _GPU_NODES.search(str(source.data)):
-        source.skipped = "migrate does not read this kind"
-        message = "seems to describe GPU nodes or workloads, in a form that is not read."
-        source.root.warn("not-read", message, "Write its pool by hand, or pass its objects as YAML.")
+def explain_if_unread(source: Source) -> None:
+    """Warn when something that no reader knows looks as if it held GPU nodes or virtual GPU pods."""
+    if source.notes or is_pool(source) or (source.skipped and source.kind != "File"):
+        return
+    text = str(source.data)
+    if VGPU in text or (source.module is not None and _GPU_NODES.search(text)):
+        source.skipped = "it is in a form that is not read"
+        what = "use virtual GPUs" if VGPU in text else "describe GPU nodes"
+        message = f"seems to {what}, in a form that is not read."
+        source.root.warn("not-read", message, "Move it by hand, or pass the YAML objects that it makes.")
+    elif next(pod_specs(source.data), None):
+        source.skipped = "it requests no virtual GPU"
 
 
 def name_pools(drafts: Sequence[Draft], live: set[str]) -> dict[str, Draft]:

@@ -85,6 +85,6 @@ def _unnoted(field: Field) -> Iterator[tuple[KeyPath, Note]]:
         return
     name = dotted(field.path)
     reason = next((why for pattern, why in _REASONS.items() if re.fullmatch(pattern, name, re.I)), None)
-    if field.source.kind == "ClusterConfig":
+    if field.source.kind in ("ClusterConfig", "aws_eks_cluster"):
         reason = "it belongs to the cluster, and only GPU node groups are migrated"
     yield field.path, Note("not carried", reason or "eks-gpu has no such setting")

@@ -121,11 +121,13 @@ class Requirements:
 
     def _put_capacity(self, draft: Draft) -> None:
         rules = self._about("capacity-type")
-        if not rules:
+        # A requirement that is one expression may be about anything.
+        suspects = rules or [rule for rule in self.unread if rule.origin["key"].unresolved]
+        if unread := [rule for rule in suspects if not rule.readable]:
+            draft.settings["capacity_type"] = blank_for(unread[0].origin, "capacity_type")
+        elif not rules:
             kinds = ["on-demand"] if self.alpha else ["spot", "on-demand"]
             draft.put("capacity_type", self.given["karpenter.sh/capacity-type"], kinds)
-        elif unread := [rule for rule in rules if not rule.readable]:
-            draft.settings["capacity_type"] = blank_for(unread[0].origin, "capacity_type")
         else:
             kinds = ["reserved"] * any(r.operator == "In" for r in rules) + ["spot", "on-demand"]
             for rule in rules:

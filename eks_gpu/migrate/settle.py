@@ -6,7 +6,7 @@ from typing import Any
 
 from eks_gpu.migrate.draft import Blank, Draft
 from eks_gpu.migrate.source import brief
-from eks_gpu.spec.config import parse_config
+from eks_gpu.spec.config import PLACEHOLDER, parse_config
 from eks_gpu.spec.findings import ConfigError, Finding, KeyPath, dotted, warning
 
 _DISPENSABLE = {"labels", "tags", "user_data", "ami_release", "local_nvme"}
@@ -19,7 +19,7 @@ def settle(config: dict[str, Any], drafts: Mapping[str, Draft]) -> list[Finding]
         places = {dotted(path): path for path, _ in _walk(config)}
         refusals = _refusals(config)
         # One at a time, since each may be the cause of the others.
-        if not any(_withdraw(config, drafts, places.get(f.where, ()), f) for f in refusals):
+        if not any(_withdraw(config, drafts, _place(f, places), f) for f in refusals):
             break
     findings = [replace(refusal, level="warning") for refusal in refusals]
     for path, value in _walk(config):
@@ -33,8 +33,14 @@ def _refusals(config: Mapping[str, Any]) -> list[Finding]:
     try:
         parse_config(config)
     except ConfigError as refusal:
-        return [f for f in refusal.findings if f.level == "error" and f.code != "fill-in"]
+        errors = (finding for finding in refusal.findings if finding.level == "error")
+        return [f for f in errors if f.code != "fill-in" and PLACEHOLDER not in f.message.upper()]
     return []
+
+
+def _place(refusal: Finding, places: Mapping[str, KeyPath]) -> KeyPath:
+    """One value may stand for a list of one."""
+    return places.get(refusal.where) or places.get(refusal.where.removesuffix("[0]"), ())
 
 
 def _withdraw(config: dict[str, Any], drafts: Mapping[str, Draft], path: KeyPath, refusal: Finding) -> bool:

@@ -40,6 +40,8 @@ class Source:
     lines: Mapping[KeyPath, int]
     module: str | None = None
     """The Terraform module that it is in."""
+    at: KeyPath = ()
+    """Where it stands in the document that `lines` describes."""
     notes: dict[KeyPath, Note] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     skipped: str | None = None
@@ -56,6 +58,7 @@ class Source:
         return Field(self, (), self.data)
 
     def line(self, path: KeyPath = ()) -> int:
+        path = (*self.at, *path)
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines[path]

@@ -12,6 +12,7 @@ from eks_gpu.migrate.source import Field, Source
 from eks_gpu.spec.findings import ConfigError, Finding, error, warning
 
 _ZONE_NAME = re.compile(r"([a-z]+(?:-[a-z]+)+-\d)[a-z]")
+_PROPOSED = {"name": "ml", "region": "us-west-2"}
 _NO_ZONE_B = ("ap-northeast-1", "us-west-1")
 """Most accounts have zones a and c there."""
 
@@ -36,6 +37,8 @@ class Surroundings:
 
     def settings(self) -> dict[str, Any]:
         top: dict[str, Any] = {"name": self._name(), "region": self._region()}
+        if self.drafts and not (self.existing or any(draft.source for draft in self.drafts)):
+            self._propose(top)
         if self.existing:
             top["network"] = {"existing": {"vpc_id": self._vpc(), "subnets": self._subnets()}}
             top["cluster"] = self._cluster()
@@ -47,6 +50,14 @@ class Surroundings:
             )
         top["addons"] = self._addons()
         return {key: value for key, value in top.items() if value}
+
+    def _propose(self, top: dict[str, Any]) -> None:
+        """With only workloads to go by, the whole config is a proposal, like the one that `init` writes."""
+        for key, value in _PROPOSED.items():
+            if isinstance(top[key], Blank):
+                top[key] = value
+                message = f"workloads do not say where they run, so {value} is proposed."
+                self.findings.append(warning("site-assumed", key, message, f"Change it, or pass --{key}."))
 
     def _name(self) -> str:
         stated = [d.cluster for d in self.drafts if d.cluster and not d.on_karpenter]
@@ -64,6 +75,9 @@ class Surroundings:
                 field.carried(f"name: {name}")
             elif name:
                 field.changed(f"name: {name}")
+                if self.existing and field.literal:
+                    message = f"is {field.text}, but --name puts the pool on the existing cluster {name}."
+                    field.warn("cluster-differs", message, "Leave --name out, or pass --cluster new.")
             else:
                 field.dropped("fill in name")
         return name or Blank(f"the {'existing' if self.existing else 'new'} cluster's name")
@@ -84,8 +98,16 @@ class Surroundings:
         return region or Blank("the AWS region, such as us-west-2")
 
     def _zones(self) -> list[str]:
-        zones = (zone for draft in self.drafts for zone in draft.settings.get("zones", []))
-        return sorted({zone for zone in zones if not isinstance(zone, Blank)})
+        zones = {
+            z for draft in self.drafts for z in draft.settings.get("zones", []) if not isinstance(z, Blank)
+        }
+        for config in self.configs:
+            if (listed := config["availabilityZones"]) and all(
+                _ZONE_NAME.fullmatch(z.text) for z in listed.each()
+            ):
+                listed.carried("the zones under `network`")
+                zones |= {zone.text for zone in listed.each()}
+        return sorted(zones)
 
     def _new_network(self, region: str) -> dict[str, Any]:
         for draft in self.drafts:
@@ -137,9 +159,10 @@ class Surroundings:
         existing = {"existing": {"security_group_id": Blank("the cluster security group that EKS made")}}
         stated = [config["metadata"]["version"] for config in self.configs]
         stated += [
-            draft.source["version"]
+            source["version"]
             for draft in self.drafts
-            if draft.source and draft.source.kind == "aws_eks_node_group"
+            for source in (draft.source, draft.cluster.source if draft.cluster else None)
+            if source and source.kind in ("aws_eks_cluster", "aws_eks_node_group")
         ]
         for field in stated:
             if field.literal in versions.KUBERNETES:

@@ -1,17 +1,15 @@
 """Finds the sources in Terraform files: resources, module calls, and the manifests inside them."""
 
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from eks_gpu.migrate.hcl import Reader, Syntax
-from eks_gpu.migrate.manifests import sources_in
+from eks_gpu.migrate.hcl import HEREDOC, Reader, Syntax
+from eks_gpu.migrate.manifests import sources_in, template_documents
 from eks_gpu.migrate.node_groups import is_module_call
 from eks_gpu.migrate.source import Field, Source, Unresolved, brief
-from eks_gpu.planning.workloads import MAX_MANIFEST_BYTES
-from eks_gpu.spec.documents import Document, read_documents
+from eks_gpu.spec.documents import Document
 from eks_gpu.spec.findings import ConfigError
 
 _MANIFEST_KEYS = {"kubernetes_manifest": "manifest", "kubectl_manifest": "yaml_body"}
@@ -86,13 +84,12 @@ def _called_folder(source: Source) -> Path | None:
 
 
 def _manifests(resource: Source) -> Iterator[Source]:
-    given = resource[_MANIFEST_KEYS[resource.kind]]
+    given = resource[key := _MANIFEST_KEYS[resource.kind]]
     if isinstance(given.value, dict):
-        lines = {path[1:]: line for path, line in resource.lines.items() if path[:1] == given.path}
-        documents = [Document(resource.file, given.value, lines)]
+        document = Document(resource.file, given.value, dict(resource.lines))
+        found = list(sources_in(document, resource.module, (key,)))
     else:
-        documents = _parsed(given)
-    found = [source for document in documents for source in sources_in(document, resource.module)]
+        found = [source for document in _parsed(given) for source in sources_in(document, resource.module)]
     for source in found:
         for key in ("count", "for_each"):
             if resource[key]:
@@ -109,36 +106,18 @@ def _manifests(resource: Source) -> Iterator[Source]:
 
 
 def _parsed(given: Field) -> list[Document]:
-    """Each expression is swapped for a word while the YAML is read, since it may hold any character."""
-    text = str(given.value or "")
-    holes = (
-        sorted(set(given.value.holes), key=len, reverse=True) if isinstance(given.value, Unresolved) else []
-    )
-    if any(hole.startswith("%{") for hole in holes):
-        return []
-    words = {f"unresolved{index}x": hole for index, hole in enumerate(holes)}
-    for word, hole in words.items():
-        text = text.replace(hole, word)
-
-    def restored(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {restored(key): restored(child) for key, child in value.items()}
-        if isinstance(value, list):
-            return [restored(item) for item in value]
-        if isinstance(value, str) and any(word in value for word in words):
-            return Unresolved(re.sub("|".join(words), lambda match: words[match[0]], value))
-        return value
-
     source = given.source
-    first = source.lines.get((*given.path, "<<"))
+    holes = given.value.holes if isinstance(given.value, Unresolved) else ()
+    if not isinstance(given.value, str) or any(hole.startswith("%{") for hole in holes):
+        return []
     try:
-        stream = io.BytesIO(text.encode(errors="replace"))
-        documents = read_documents(source.file, max_bytes=MAX_MANIFEST_BYTES, stream=stream)
+        documents = template_documents(given.value, source.file, holes)
     except ConfigError:
         return []
+    first = source.lines.get((*given.path, HEREDOC))
     for document in documents:
-        document.data = restored(document.data)
         document.lines = {
-            p: first + n - 1 if first else source.line(given.path) for p, n in document.lines.items()
+            path: first + line - 1 if first else source.line(given.path)
+            for path, line in document.lines.items()
         }
     return documents

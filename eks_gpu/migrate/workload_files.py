@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from eks_gpu.migrate.inputs import Manifest, documents_of
+from eks_gpu.migrate.inputs import Manifest
+from eks_gpu.migrate.manifests import documents_of
 from eks_gpu.migrate.yaml_edit import Editor
 from eks_gpu.spec.findings import ConfigError, Finding, warning
 
