@@ -75,7 +75,8 @@ def _labels(pod: Pod, node: Node) -> Iterator[Obstacle]:
                 "selector-unmatched", "its node affinity is empty, and so matches no node", "Remove it."
             )
         else:
-            unmet += min(terms, key=len)
+            closest = min(terms, key=len)
+            unmet += closest
     for requirement in unmet:
         key = requirement.key
         if node.labels.get(key, "") is None:

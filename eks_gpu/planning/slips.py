@@ -3,6 +3,7 @@
 Only near misses are refused, so a field that Kubernetes adds later never is.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ _BUILT_IN = {"Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job
 
 def slips(kind: str, parents: Sequence[Any], spec: Mapping[str, Any]) -> Iterator[str]:
     """`parents` are the mappings and lists between the object and its pod spec, which read_pod accepted."""
+    known = next((k for k in _BUILT_IN if k.lower() == kind.lower()), kind)
+    if known != kind or not re.fullmatch(r"[A-Z][A-Za-z0-9]*", kind):
+        yield f"the kind is spelt {known}" if known != kind else f"{kind!r} is not a kind"
     for parent in parents if kind in _BUILT_IN else ():
         yield from _outside_the_pod_spec(parent)
     for key in spec:

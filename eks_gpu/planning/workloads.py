@@ -57,10 +57,8 @@ def read_workloads(
         except ConfigError as refusal:
             found += refusal.findings
             continue
-        if stream and not documents:
-            found.append(
-                error("not-a-manifest", name, "is empty.", "See whether the command before it failed.")
-            )
+        if not documents:
+            found.append(warning("no-objects", name, "is empty.", "See whether what wrote it failed."))
         for document in documents:
             found += [*document.findings, *find_workloads(document)]
     return [w for w in found if isinstance(w, Workload)], [f for f in found if isinstance(f, Finding)]

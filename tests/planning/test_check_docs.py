@@ -1,0 +1,30 @@
+import re
+import shlex
+
+from tests.rig.cli import eks_gpu
+from tests.rig.tools import ROOT
+
+PAGE = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
+
+
+def test_the_examples_run_and_print_what_they_show(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for text, name in re.findall(r"```yaml\n(# (\S+)\n.*?)```", PAGE, re.S):
+        (tmp_path / name).write_text(text)
+    examples = re.findall(r"^\$ eks-gpu ([^\n]*)\n(.*?)^```", PAGE, re.S | re.M)
+    assert len(examples) == 4
+    for command, shown in examples:
+        arguments, _, source = command.partition(" < ")
+        result = eks_gpu(*shlex.split(arguments), stdin=source and (tmp_path / source).read_text())
+        printed = result.stdout + result.stderr
+        assert printed.endswith(shown[4:]) if shown.startswith("...\n") else printed == shown
+
+
+def test_every_finding_code_is_listed():
+    files = [
+        *(ROOT / "eks_gpu" / "planning").glob("*.py"),
+        ROOT / "eks_gpu" / "cli" / "commands" / "recommend.py",
+    ]
+    source = "".join(path.read_text(encoding="utf-8") for path in files)
+    codes = set(re.findall(r'\b(?:error|warning|Obstacle)\(\s*"([a-z-]+)"', source))
+    assert set(re.findall(r"^\| `([a-z-]+)` \| (?:error|warning)", PAGE, re.M)) == codes
