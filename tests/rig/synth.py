@@ -15,7 +15,10 @@ ACCOUNT = "111122223333"
 BASE = {"name": "ml", "region": "us-west-2", "cluster": {"admins": [f"arn:aws:iam::{ACCOUNT}:role/platform"]}}
 EXISTING = {
     "network": {
-        "existing": {"vpc_id": "vpc-0123456789abcdef0", "subnets": {"subnet-0000000a": "us-west-2a", "subnet-0000000b": "us-west-2b"}}
+        "existing": {
+            "vpc_id": "vpc-0123456789abcdef0",
+            "subnets": {"subnet-0000000a": "us-west-2a", "subnet-0000000b": "us-west-2b"},
+        }
     },
     "cluster": {"existing": {"security_group_id": "sg-0123456789abcdef0"}, "version": "1.36"},
 }

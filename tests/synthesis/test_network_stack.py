@@ -86,12 +86,18 @@ def test_the_cdk_cli_bootstraps_and_deploys_the_network(moto_url, tmp_path):
     ec2, in_vpc = client("ec2"), [{"Name": "vpc-id", "Values": [exports["moto-network:VpcId"]]}]
     found = {s["SubnetId"]: s for s in ec2.describe_subnets(Filters=in_vpc)["Subnets"]}
     exits = {
-        association.get("SubnetId"): route.get("NatGatewayId") or route["GatewayId"]
+        table["RouteTableId"]: route.get("NatGatewayId") or route["GatewayId"]
         for table in ec2.describe_route_tables(Filters=in_vpc)["RouteTables"]
-        for association in table["Associations"]
         for route in table["Routes"]
         if route.get("DestinationCidrBlock") == "0.0.0.0/0"
     }
+    # moto does not show a stack's route table associations, so they are read from the template.
+    deployed = client("cloudformation").describe_stack_resources(StackName="moto-network")["StackResources"]
+    ids = {resource["LogicalResourceId"]: resource.get("PhysicalResourceId") for resource in deployed}
+    for resource in assembly.templates["moto-network"]["Resources"].values():
+        if resource["Type"] == "AWS::EC2::SubnetRouteTableAssociation":
+            subnet, table = (ids[resource["Properties"][key]["Ref"]] for key in ("SubnetId", "RouteTableId"))
+            exits[subnet] = exits[table]
     (nat,) = ec2.describe_nat_gateways(Filters=in_vpc)["NatGateways"]
     assert len(found) == 6
     assert nat["SubnetId"] == exports["moto-network:PublicSubnet1"]

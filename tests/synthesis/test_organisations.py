@@ -12,7 +12,10 @@ TOKEN = "arn:aws:lambda:us-west-2:111122223333:function:kubectl"
 def test_an_existing_vpc_gets_no_network_stack():
     assembly = synthesize(BASE | {"network": EXISTING["network"], "pools": {"a": {"zones": ["us-west-2b"]}}})
     assert sorted(assembly.templates) == ["ml-addons", "ml-cluster", "ml-pool-a"]
-    assert assembly.one("AWS::EKS::Cluster")["ResourcesVpcConfig"]["SubnetIds"] == ["subnet-0000000a", "subnet-0000000b"]
+    assert assembly.one("AWS::EKS::Cluster")["ResourcesVpcConfig"]["SubnetIds"] == [
+        "subnet-0000000a",
+        "subnet-0000000b",
+    ]
     assert assembly.objects("EC2NodeClass")[0]["spec"]["subnetSelectorTerms"] == [{"id": "subnet-0000000b"}]
 
 
