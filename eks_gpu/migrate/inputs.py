@@ -20,6 +20,7 @@ from eks_gpu.spec.findings import ConfigError, Finding, error
 _AUTOMATIC_VALUES = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 _SCRIPT = re.compile(r"(?i)\s*(#!|#cloud-config|mime-version:|content-type:)")
 _HOLE = re.compile(r"\$?\$\{[^{}\n]*\}")
+_TERRAFORM = {".tf", ".tofu"}
 _YAML = {".yaml", ".yml", ".json"}
 
 
@@ -46,7 +47,7 @@ def read_inputs(paths: Sequence[Path]) -> Inputs:
         try:
             if ".tfvars" in path.suffixes:
                 values[path] = _values(path)
-            elif path.suffix in (".tf", ".tofu"):
+            elif path.suffix.lower() in _TERRAFORM:
                 folders.setdefault(path.parent.resolve(), []).append(hcl.parse(_text(path), str(path)))
             else:
                 _read_manifest(path, inputs)
@@ -69,10 +70,10 @@ def read_inputs(paths: Sequence[Path]) -> Inputs:
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         inside = sorted(path.glob("*")) if path.is_dir() else []
-        for file in [f for f in inside if f.suffix in {".tf", ".tofu", *_YAML} and f.is_file()] or [path]:
+        for file in [f for f in inside if f.suffix.lower() in _TERRAFORM | _YAML and f.is_file()] or [path]:
             if file is path or ".tfvars" not in file.suffixes:
                 yield file
-            if file.suffix in (".tf", ".tofu"):
+            if file.suffix.lower() in _TERRAFORM:
                 # Terraform reads these unasked, so the defaults alone would not be what is deployed.
                 yield from (f for f in sorted(file.parent.glob("*")) if _AUTOMATIC_VALUES.fullmatch(f.name))
 

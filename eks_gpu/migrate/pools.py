@@ -10,6 +10,7 @@ from eks_gpu.planning.pods import VGPU
 from eks_gpu.planning.workloads import pod_specs
 
 _MAX_NAME = 40
+_POOL_API = re.compile(r"^(karpenter\.sh|eksctl\.io)/| (Provisioner|NodePool)$")
 _GPU_NODES = re.compile(r"\b(?!g4ad)[gp]r?\d[a-z0-9-]*\.(\d*x?large|metal)|_GPU\b|_NVIDIA\b")
 
 
@@ -46,9 +47,10 @@ def explain_if_unread(source: Source) -> None:
     if source.notes or is_pool(source) or (source.skipped and source.kind != "File"):
         return
     text = str(source.data)
-    if VGPU in text or (source.module is not None and _GPU_NODES.search(text)):
+    near_miss = _POOL_API.search(f"{source['apiVersion'].text} {source.kind}")
+    if VGPU in text or near_miss or (source.module is not None and _GPU_NODES.search(text)):
         source.skipped = "it is in a form that is not read"
-        what = "use virtual GPUs" if VGPU in text else "describe GPU nodes"
+        what = "use virtual GPUs" if VGPU in text else "describe nodes"
         message = f"seems to {what}, in a form that is not read."
         source.root.warn("not-read", message, "Move it by hand, or pass the YAML objects that it makes.")
     elif next(pod_specs(source.data), None):

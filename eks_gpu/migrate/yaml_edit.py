@@ -15,6 +15,7 @@ from ruamel.yaml import YAML, events
 
 from eks_gpu.migrate.yaml_text import as_json, block, scalar
 
+_AFTER_INDICATOR = re.compile(r"(?:\s|#.*\n)*[:-]")
 Pairing = list[tuple[int | None, int | None]]
 
 
@@ -49,6 +50,10 @@ class Editor:
                 closed = stack.pop()
                 closed.end = end if closed.flow else self._line_end(closed.children[-1].end)
             elif isinstance(event, events.NodeEvent):
+                if start == end and not stack[-1].flow and (before := stack[-1].children):
+                    # An empty value is marked at whatever follows it, not after its own colon or dash.
+                    mark = _AFTER_INDICATOR.match(text, before[-1].end)
+                    start = end = mark.end() if mark else end
                 end = start + len(text[start:end].rstrip())
                 stack[-1].children.append(Span(start, end, getattr(event, "value", None)))
         empty = ("", "~", "null", "Null", "NULL")

@@ -44,12 +44,16 @@ def test_malformed_region_is_refused(migrate):
 
 
 @pytest.mark.parametrize(
-    "change", [("  taints:", "  taints: 5\n  x:"), ("{nvidia.com/gpu: 12}", "[a]"), ("150Gi", "{a: b}")]
+    ("change", "where"),
+    [
+        (("  taints:", "  taints: 5\n  x:"), "taints[0]"),
+        (("gpu: 12", "gpu: many"), "max_gpus"),
+        (("150Gi", "{a: b}"), "disk_size_gb"),
+    ],
 )
-def test_field_of_the_wrong_shape_is_reported(migrate, fixture_text, change):
+def test_field_of_the_wrong_shape_becomes_a_blank(migrate, fixture_text, change, where):
     result = migrate({"old.yaml": fixture_text("provisioner.yaml", change)})
-    assert result.report["ok"]
-    assert {code for code, _ in result.errors()} == {"fill-in"} or "limit-assumed" in result.codes
+    assert result.errors() == [("fill-in", f"pools.render.{where}")]
 
 
 def test_output_is_overwritten_only_with_force_and_inputs_never(tmp_path, fixture_text):

@@ -194,6 +194,11 @@ def test_reserved_capacity_is_kept_with_its_reservation(migrate, terms, kinds):
     assert (result.pool["capacity_type"], result.errors()) == (kinds, [])
 
 
+def test_misspelt_kind_is_not_skipped_quietly(migrate, fixture_text):
+    result = migrate({"pool.yaml": fixture_text("nodepool.yaml", ("kind: NodePool", "kind: Nodepool"))})
+    assert result.finding("not-read")["where"] == "Nodepool/serve"
+
+
 def test_missing_node_class_is_named(migrate, fixture_text):
     result = migrate({"pool.yaml": fixture_text("nodepool.yaml").partition("---")[0]})
     assert "EC2NodeClass serve" in result.finding("source-missing")["message"]

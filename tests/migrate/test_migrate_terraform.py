@@ -165,7 +165,7 @@ def test_count_of_zero_is_skipped_and_any_other_is_reported(migrate):
     "text",
     [
         'resource "kubectl_manifest" "a" {\n yaml_body = templatefile("pool.yaml", {})\n}',
-        'resource "kubectl_manifest" "a" {\n yaml_body = <<E\nkind: NodePool\n%{ if a }\nb: c\n%{ endif }\nE\n}',
+        'resource "kubectl_manifest" "a" {\n yaml_body = <<E\nkind: NodePool\n%{if a}b: c%{endif}\nE\n}',
         'module "eks" {\n source = "a/eks/aws"\n groups = { a = { instance_types = ["g5.xlarge"] } }\n}',
         'resource "aws_eks_node_group" "a" {\n instance_types = each.value.types\n}',
     ],

@@ -88,6 +88,14 @@ def test_json_stays_json(migrate, fixture_text, indent):
     assert rewritten == migrate("workload.yaml").objects("workload.yaml")
 
 
+def test_keys_with_no_value_or_a_block_of_text_are_edited_around(migrate, fixture_text):
+    script = "        command:\n        - |\n          run  # not a comment\n\n        ports:\n"
+    changes = (("        volumeMounts:", script + "        volumeMounts:"), ("emptyDir: {}", "emptyDir:"))
+    result = migrate({"app.yaml": fixture_text("workload.yaml", *changes)})
+    assert script + "      volumes:" in (result.folder / "app.yaml").read_text()
+    assert "workload-restyled" not in result.codes
+
+
 def test_alias_that_changes_with_its_anchor_stays_an_alias(migrate, fixture_text):
     changes = (("limits: {", "limits: &same {"), ("vgpu: 1}", "vgpu: 1}\n          requests: *same"))
     result = migrate({"app.yaml": fixture_text("workload.yaml", *changes)})
