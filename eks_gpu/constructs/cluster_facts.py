@@ -26,7 +26,7 @@ class ClusterFacts:
     @property
     def legacy(self) -> bool:
         """Whether it is from `aws_eks`, which is slow to load and so is not imported to find out."""
-        return hasattr(type(self.cluster), "kubectl_role")
+        return hasattr(self.cluster, "kubectl_role")
 
     @cached_property
     def version(self) -> str | None:

@@ -75,9 +75,10 @@ class ClusterLink(ClusterFacts):
         cluster: Any = self.cluster
         if not self.legacy:
             return eks, cluster if cluster.kubectl_provider else self._own_provider()
-        if not (cluster.kubectl_provider or cluster.kubectl_role):
+        provider = getattr(cluster, "kubectl_provider", None)  # An owned one has a role and a layer instead.
+        if not (provider or cluster.kubectl_role):
             return eks, self._own_provider()
-        if not (cluster.kubectl_provider or cluster.kubectl_layer):
+        if not (provider or cluster.kubectl_layer):
             raise self.lacks("kubectl_layer")
         from aws_cdk import aws_eks
 

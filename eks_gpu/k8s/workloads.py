@@ -33,11 +33,12 @@ def place(pool: Pool, workload: kplus.Workload | kplus.Pod, gpus: int, efa: int 
     path = _POD_SPEC.get(item.kind, "/spec/template/spec")
     pod = reduce(getitem, path.split("/")[1:], item.to_json())
     resources = pod["containers"][0].get("resources", {})
+    resources["limits"] = resources.get("limits", {}) | limits
+    # A patch applies before quantities are unwrapped, so it must wrap them as cdk8s does.
+    wrapped = {kind: {name: {"value": v} for name, v in given.items()} for kind, given in resources.items()}
     item.add_json_patch(
         cdk8s.JsonPatch.add(f"{path}/nodeSelector", pod.get("nodeSelector", {}) | pool.node_selector),
-        cdk8s.JsonPatch.add(
-            f"{path}/containers/0/resources", resources | {"limits": resources.get("limits", {}) | limits}
-        ),
+        cdk8s.JsonPatch.add(f"{path}/containers/0/resources", wrapped),
     )
     if pool.tolerations:
         workload.scheduling.tolerate(kplus.Node.tainted(*map(_query, pool.tolerations)))

@@ -83,7 +83,7 @@ def test_a_bad_file_is_refused_with_its_line(saved, content, code, line):
 
 @pytest.mark.parametrize("command", ["check", "synth"])
 def test_a_refusal_gives_file_line_key_and_fix(saved, command, tmp_path):
-    path = saved(HEAD + "pools:\n  a:\n    instance_types: [p3.2xlarge]\n    sharing:\n      mps: 24\n")
+    path = saved(HEAD + "pools:\n  a:\n    instance_types: [p3dn.24xlarge]\n    sharing:\n      mps: 24\n")
     result = eks_gpu(command, "-c", path, *(["-o", tmp_path / "out"] if command == "synth" else []))
     assert result.exit_code == 1
     assert (

@@ -61,7 +61,7 @@ POOL_ERRORS = [
     ("empty-list", {}, types(), {"instance_types": None}),
     ("mixed-architectures", GROUP, types("g5.xlarge", "g5g.xlarge"), types("g5.xlarge", "g6.xlarge")),
     ("too-many-instance-types", types("g5.*", "g6.*", "g6e.*"), GROUP, {}),
-    ("mps-too-many-shares", types("p3.2xlarge"), mps(17), mps(16)),
+    ("mps-too-many-shares", types("p3dn.24xlarge"), mps(17), mps(16)),
     ("mps-too-many-shares", types("g6e.16xlarge"), mps(49), mps(48)),
     ("out-of-range", {}, mps(1), mps(2)),
     ("sharing-conflict", {}, {"sharing": {"mps": 2, "time_slicing": 2}}, {"sharing": {"time_slicing": 2}}),
@@ -168,7 +168,6 @@ POOL_WARNINGS = [
     ("image-unpinned", {"ami_release": "latest"}, {}, GROUP),
     ("pool-untainted", {"apply_gpu_taint": False}, {}, {"taints": ["gpu:NoSchedule"]}),
     ("tag-instances-only", {}, {"tags": {"a": "${b}"}}, {"tags": {"a": "b c@d"}}),
-    ("type-not-offered", {}, types("p6e-gb200.36xlarge"), {}),
 ]
 ERRORS = [
     ("missing-key", {}, {"region": None}, {}),
@@ -251,6 +250,7 @@ ERRORS = [
     ),
 ]
 WARNINGS = [
+    ("type-not-offered", network(zones=4), pool(GROUP), pool({})),
     ("no-admins", {}, {"cluster": {}}, {}),
     ("unknown-zone", {}, network(zones=["usw2-az1", "usw2-az9"]), network(zones=["usw2-az1", "usw2-az4"])),
     ("overlays-off", addons(node_overlays=False), pool(mps(2)), pool({})),

@@ -4,7 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.rig.cli import report
-from tests.rig.pool_nodes import apply_all, launch
+from tests.rig.pool_nodes import apply_all, launch, pod
 from tests.rig.synth import synthesize
 from tests.rig.tools import ROOT, wait_for
 
@@ -35,22 +35,26 @@ def placed(cluster, text, count):
     for item in filter(None, YAML(typ="safe").load_all(text)):
         cluster.create(item)
     pods = wait_for(lambda: len(found := cluster.list("Pod", "default")) == count and found, "the pods")
-    return sorted(str(cluster.scheduled(pod["metadata"]["name"])) for pod in pods)
+    return sorted(str(cluster.scheduled(item["metadata"]["name"])) for item in pods)
 
 
 def test_the_inference_service_fills_one_shared_gpu(nodes, capsys):
     text = printed("inference_service.py", capsys)
     assert placed(nodes, text, 4) == ["shared"] * 4
+    nodes.create(
+        pod("fifth", 1, tolerations=[{"operator": "Exists"}], nodeSelector={"eks-gpu/pool": "inference"})
+    )
+    assert nodes.scheduled("fifth") is None
     assert report("check", "-c", CONFIG, "-", stdin=text)["ok"]
 
 
 def test_the_training_job_takes_two_nodes_with_all_their_efa_interfaces(nodes, capsys):
     text = printed("training_job.py", capsys)
     assert placed(nodes, text, 2) == ["p5-a", "p5-b"]
-    pod = nodes.list("Pod", "default")[0]
-    limits = pod["spec"]["containers"][0]["resources"]["limits"]
+    worker = nodes.list("Pod", "default")[0]
+    limits = worker["spec"]["containers"][0]["resources"]["limits"]
     assert limits == {"nvidia.com/gpu": "8", "vpc.amazonaws.com/efa": "32", "hugepages-2Mi": "5Gi"}
-    assert pod["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"] == "true"
+    assert worker["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"] == "true"
     assert report("check", "-c", CONFIG, "-", stdin=text)["ok"]
 
 

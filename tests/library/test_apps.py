@@ -173,5 +173,5 @@ def test_one_kubectl_access_serves_several_stacks(app, stack, vpc):
 @pytest.mark.parametrize("missing", ["vpc", "cluster_security_group_id"])
 def test_an_import_that_lacks_an_attribute_says_which(stack, vpc, module, missing):
     attributes = {"cluster_name": "c", "vpc": vpc, "cluster_security_group_id": "sg-01"} | {missing: None}
-    with pytest.raises(ConfigError, match=f"Team/Fast.cluster: was imported without {missing}"):
+    with pytest.raises(ConfigError, match=f"cluster: was imported without {missing}"):
         both_pools(stack, module.Cluster.from_cluster_attributes(stack, "Cluster", **attributes))

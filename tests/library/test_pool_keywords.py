@@ -47,7 +47,7 @@ def test_every_public_name_imports_and_importing_the_package_starts_no_node():
     ("keys", "code", "where"),
     [
         (
-            {"instance_types": ["p3.2xlarge"], "sharing": Sharing(mps=24)},
+            {"instance_types": ["p3dn.24xlarge"], "sharing": Sharing(mps=24)},
             "mps-too-many-shares",
             "sharing.mps",
         ),

@@ -1,0 +1,83 @@
+"""Write the JSON Schema and the configuration reference from the models: `make generated`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic.fields import FieldInfo
+
+from eks_gpu.spec.config import MAX_BYTES, MAX_POOLS
+from eks_gpu.spec.config_spec import ConfigSpec
+from eks_gpu.spec.documents import MAX_ALIAS_VALUES, MAX_DEPTH, MIB
+from eks_gpu.spec.model import Model, nested_model
+from eks_gpu.spec.pool_spec import KARPENTER_ONLY, NODE_GROUP_ONLY, PoolSpec
+
+ROOT = Path(__file__).parent.parent
+
+_INTRODUCTION = f"""\
+# Configuration reference
+
+<!-- `make generated` writes this page from the models in eks_gpu/spec. -->
+
+The config is `eks-gpu.yaml`, or the file named by `eks-gpu COMMAND -c FILE` or `cdk synth -c config=FILE`.
+`eks-gpu init` writes `eks-gpu.schema.json` beside it, for editors.
+
+- Values mean what was typed: `1.30` keeps its zero, and so does an account id that starts with one.
+- Choices may be in any letter case. One value may stand for a list of one. A key with no value has its default.
+- Anchors and merge keys work. A duplicate key, an unknown key, and a key that has no effect are errors.
+- Limits: {MAX_BYTES // MIB} MiB, {MAX_POOLS} pools, {MAX_DEPTH} levels of nesting, and {MAX_ALIAS_VALUES:,} values through aliases.
+"""  # noqa: E501
+
+
+def schema() -> str:
+    return json.dumps(ConfigSpec.model_json_schema() | {"title": "eks-gpu.yaml"}, indent=2) + "\n"
+
+
+def reference() -> str:
+    return "\n".join([_INTRODUCTION, *_sections(ConfigSpec, "")])
+
+
+def _sections(model: type[Model], path: str) -> Iterator[str]:
+    rows = [
+        f"| `{key}` | {_default(field)} | {field.description}{_scope(model, key)} |"
+        for key, field in model.model_fields.items()
+    ]
+    heading = f"## `{path}`\n\n{model.__doc__}" if path else "## Top level"
+    yield "\n".join([heading, "", "| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
+    for key, field in model.model_fields.items():
+        if inner := nested_model(field.annotation):
+            named = ".<name>" if get_origin(field.annotation) is dict else ""
+            yield from _sections(inner, f"{path}.{key}{named}".lstrip("."))
+
+
+def _scope(model: type[Model], key: str) -> str:
+    if model is not PoolSpec:
+        return ""
+    return (
+        " Karpenter only."
+        if key in KARPENTER_ONLY
+        else " Node groups only."
+        if key in NODE_GROUP_ONLY
+        else ""
+    )
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value: Any = None if field.default_factory else field.default
+    return "" if value in (None, [], {}) else f"`{json.dumps(value).replace(chr(34), '')}`"
+
+
+def generated() -> dict[Path, str]:
+    return {
+        ROOT / "eks-gpu.schema.json": schema(),
+        ROOT / "eks_gpu" / "cli" / "starter" / "eks-gpu.schema.json": schema(),
+        ROOT / "docs" / "configuration.md": reference(),
+    }
+
+
+if __name__ == "__main__":
+    for target, text in generated().items():
+        target.write_text(text, encoding="utf-8")
