@@ -37,7 +37,13 @@ def pods_per_node(pod: Pod, node: Node) -> int:
 
 def is_selected(pod: Pod, node: Node) -> bool:
     """Whether the pod's selector and affinity allow the node."""
-    return next(_labels(pod, node), None) is None
+    return _all_hold(pod.selector, node) and (
+        pod.affinity is None or any(term and _all_hold(term, node) for term in pod.affinity)
+    )
+
+
+def _all_hold(requirements: Iterable[Requirement], node: Node) -> bool:
+    return all(holds(requirement, node.labels) for requirement in requirements)
 
 
 def is_tolerated(pod: Pod, node: Node) -> bool:
@@ -50,7 +56,7 @@ def guesses(pod: Pod, node: Node) -> list[Requirement]:
     def unsure(term: Iterable[Requirement]) -> list[Requirement]:
         return [r for r in term if r.operator in ("In", "Gt", "Lt") and node.labels.get(r.key, "") is None]
 
-    met = [term for term in pod.affinity or () if term and all(holds(r, node.labels) for r in term)]
+    met = [term for term in pod.affinity or () if term and _all_hold(term, node)]
     return unsure(pod.selector) + min(map(unsure, met), key=len, default=[])
 
 

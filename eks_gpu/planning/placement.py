@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from eks_gpu.planning.capacity import most_at_cap
 from eks_gpu.planning.cautions import cautions
@@ -24,10 +25,14 @@ def place_workloads(
     offers = after_daemons(empty, [workload.pod for workload in workloads if workload.is_daemon])
     placements: list[Placement] = []
     findings: list[Finding] = []
+    # Many workloads differ only in name, and a verdict takes time for every pool.
+    verdicts: dict[str, tuple[Placement | None, list[Finding]]] = {}
     for workload in wanted:
-        placement, found = _place(workload, empty if workload.is_daemon else offers)
-        placements += [placement] if placement else []
-        findings += map(workload.placed, found)
+        if (shape := repr(replace(workload, name="", file="", line=0))) not in verdicts:
+            verdicts[shape] = _place(workload, empty if workload.is_daemon else offers)
+        placement, found = verdicts[shape]
+        placements += [replace(placement, workload=workload)] if placement else []
+        findings += (workload.placed(replace(finding, where=workload.name)) for finding in found)
     return placements, [*findings, *_together(placements)]
 
 
@@ -64,15 +69,16 @@ def _try_each(workload: Workload, offers: Sequence[Offer]) -> tuple[list[Placeme
     pod = workload.pod
     fits: list[Placement] = []
     misses = []
-    selected = [(offer, node) for offer in offers for node in offer.nodes if is_selected(pod, node)]
+    selected = [
+        (offer, node)
+        for offer in offers
+        if (node := next((n for n in offer.nodes if is_selected(pod, n)), None))
+    ]
     for (pool, instance, _), node in selected or [(offer, node) for offer in offers for node in offer.nodes]:
-        has_fit = bool(fits) and fits[-1].pool is pool
-        if has_fit and fits[-1].instance is instance:
-            continue
         if found := obstacles(pod, node):
             misses.append(Miss(pool, instance, node, found))
         # A node group does not choose by price: it takes its types in the order that they are listed.
-        elif pool.on_karpenter or not has_fit:
+        elif pool.on_karpenter or not (fits and fits[-1].pool is pool):
             fits.append(Placement(workload, pool, instance, node, pods_per_node(pod, node)))
     return fits, misses
 

@@ -141,6 +141,11 @@ def test_workloads_that_fit_alone_but_not_together_get_a_warning(check):
     assert (result["ok"], codes(result)) == (True, ["workload-over-cap"])
 
 
+def test_like_workloads_are_each_reported_under_their_own_name_and_line(check):
+    findings = check(SHARED, deployment(name="a"), deployment(name="b"))["findings"]
+    assert [(f["where"], f["line"]) for f in findings] == [("Deployment/a", 1), ("Deployment/b", 3)]
+
+
 def test_efa_and_hugepages_need_an_efa_pool(check):
     pod = deployment({GPU: 8, "vpc.amazonaws.com/efa": 32, "hugepages-2Mi": "5120Mi", "memory": "100Gi"})
     p5 = {"instance_types": ["p5.48xlarge"]}
