@@ -147,7 +147,10 @@ class SmokeTest:
 
     def _stage(self, pod: LivePod | None) -> str:
         if not pod:
-            return "Waiting for the job's pod"
+            about = f"involvedObject.name={self.name},type=Warning"
+            events = self.api.items(f"/api/v1/namespaces/{self.namespace}/events", fieldSelector=about)
+            refusal = next((f": {one_line(event.get('message', ''))}" for event in events), "")
+            return f"Waiting for the job's pod{refusal}"
         if pod.node:
             return (
                 f"On node {pod.node}: {pod.trouble or ('running' if pod.phase == 'Running' else 'starting')}"
@@ -160,8 +163,7 @@ class SmokeTest:
     def _timed_out(self, stage: str) -> list[Finding]:
         snapshot = read_snapshot(self.api, 0)
         snapshot.gpu_pods = [pod for pod in snapshot.gpu_pods if pod.owner == f"Job {self.name}"]
-        event = snapshot.events.get(f"Job {self.namespace}/{self.name}")
-        message = f"did not finish in {span(self.timeout)}. {stage}{f' ({event})' if event else ''}."
+        message = f"did not finish in {span(self.timeout)}. {stage}."
         fix = "Run `eks-gpu doctor --grace 0s` to see the pool's new nodes, or raise --smoke-timeout."
         explained = [] if snapshot.unread else pods_are_placed(snapshot, self.pools.values())
         return [error("smoke-timeout", self._where, message, fix), *explained]
@@ -224,11 +226,7 @@ def _targets(snapshot: Snapshot, configured: Mapping[str, Pool]) -> dict[str, _T
             targets[pool.name] = _Target(pool.node_selector, pool.taints)
     for node in snapshot.nodes.values():
         if key := next((key for key in hardware.POOL_LABELS if node.labels.get(key)), None):
-            # Kubernetes' own taints mark a node that should get no pod, this one included.
-            taints = [
-                t for t in node.taints if not t.key.startswith(("node.kubernetes.io/", "karpenter.sh/"))
-            ]
-            targets[node.pool] = _Target({key: node.pool}, taints)
+            targets[node.pool] = _Target({key: node.pool}, node.lasting_taints)
     for nodepool in snapshot.karpenter["NodePool"].values():
         template = nodepool.spec["template"]
         ours = (template.get("metadata", {}).get("labels") or {}).get(POOL_LABEL)

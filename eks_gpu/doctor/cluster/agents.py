@@ -70,9 +70,7 @@ def _failing(node: GpuNode, pod: LivePod) -> Iterator[Finding]:
 
 
 def _absent(snapshot: Snapshot, node: GpuNode, role: str) -> Finding:
-    # A DaemonSet's pods are given tolerations for Kubernetes' own taints.
-    taints = [taint for taint in node.taints if not taint.key.startswith("node.kubernetes.io/")]
-    target = Node(node.selectable, taints, {})
+    target = Node(node.selectable, node.lasting_taints, {})
     misses = [
         (not is_selected(agent.needs, target), agent, agent.needs)
         for agent in snapshot.agents

@@ -24,12 +24,6 @@ _NOT_READY = {
     ),
     "NodeOverlay": ("overlay-not-ready", "Correct it, or give overlays that overlap different weights."),
 }
-_KNOWN_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "karpenter.sh/",
-    "readiness.k8s.io/",
-)
 
 
 def objects_are_ready(snapshot: Snapshot) -> Iterator[Finding]:
@@ -121,9 +115,8 @@ def taints_are_declared(snapshot: Snapshot) -> Iterator[Finding]:
             for key in ("taints", "startupTaints")
             for taint in read_taints(spec.get(key))
         }
-        for taint in node.taints:
-            harmless = taint.key.startswith(_KNOWN_TAINTS) or taint.effect == "PreferNoSchedule"
-            if not harmless and (taint.key, taint.effect) not in declared:
+        for taint in node.lasting_taints:
+            if taint.effect != "PreferNoSchedule" and (taint.key, taint.effect) not in declared:
                 strays[pool.where, str(taint)].append(node.name)
     for (where, stray), nodes in strays.items():
         message = f"does not declare {stray}, so Karpenter starts more nodes for the pods that it keeps off."

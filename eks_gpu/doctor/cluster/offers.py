@@ -17,7 +17,9 @@ from eks_gpu.planning.pods import Requirement
 from eks_gpu.planning.quantities import MIB
 from eks_gpu.spec.pool import EFA, GPU, POOL_LABEL, Pool
 from eks_gpu.spec.pool_spec import PoolSpec
+from eks_gpu.spec.taints import Taint
 
+_TYPE = "node.kubernetes.io/instance-type"
 _KARPENTER, _AUTO_MODE = "karpenter.k8s.aws", "eks.amazonaws.com"
 
 
@@ -31,6 +33,8 @@ class Offer:
     """With no workload on it."""
     rooms: Sequence[tuple[str, Mapping[str, Fraction]]] = ()
     """The roomiest live nodes of this kind, each with what it has free."""
+    taints_now: Sequence[Taint] = ()
+    """Theirs, with those that will pass and that no workload should be told to tolerate."""
     nodepool: Custom | None = None
     limit: str | None = None
     """The NodePool's limit that one more such node would pass."""
@@ -77,7 +81,8 @@ class Offers:
             yield Offer(
                 node.pool,
                 node.hardware.machine,
-                Node(node.selectable, node.taints, emptied, _admits_one_share(node.labels)),
+                Node(node.selectable, node.lasting_taints, emptied, _admits_one_share(node.labels)),
+                taints_now=node.taints,
                 rooms=_roomiest([(node.name, free) for node, _, free in group]),
             )
 
@@ -117,7 +122,10 @@ def _launches(snapshot: Snapshot, nodepool: Custom) -> Iterator[Offer]:
         return
     model = Pool(nodepool.name, _disk(snapshot.karpenter["EC2NodeClass"].get(reference.get("name"))))
     requirements = _requirements(spec)
+    by_name = [r for r in requirements if r.key == _TYPE]
     for instance in instance_types().values():
+        if not all(holds(requirement, {_TYPE: instance.name}) for requirement in by_name):
+            continue
         base = pool_nodes(model, instance)[0]
         labels = {k.replace(_KARPENTER, group): v for k, v in base.labels.items() if k not in model.labels}
         labels |= {f"{_KARPENTER}/ec2nodeclass": reference.get("name"), "karpenter.sh/capacity-type": None}
@@ -135,7 +143,7 @@ def _launches(snapshot: Snapshot, nodepool: Custom) -> Iterator[Offer]:
             read_taints(spec.get("taints")),
             {name: amount for name, amount in free.items() if amount},
             _admits_one_share(own_labels),
-            launch_gpus=int(seen[GPU]),
+            launch_gpus=int(seen[GPU]) if free[GPU] else None,
         )
         yield Offer(
             own_labels.get(POOL_LABEL, nodepool.name),

@@ -103,11 +103,12 @@ def _despite(snapshot: Snapshot, pod: LivePod, needs: Pod, suitable: Sequence[Of
     full = None
     for offer in suitable:
         for name, free in offer.rooms:
-            if not (found := obstacles(needs, replace(offer.node, free=free))):
+            if not (found := obstacles(needs, replace(offer.node, free=free, taints=offer.taints_now))):
                 said = pod.conditions.get("PodScheduled") or "no scheduler has looked at it"
                 fix = "Check its volumes, pod affinity, spread constraints and schedulerName."
                 return Obstacle("pod-unschedulable", f"Node {name} has room for it, but: {said}", fix)
-            full = full or f"Pool {offer.pool} is full: on {name}, {found[0].message}"
+            reasons = "; ".join(obstacle.message for obstacle in found)
+            full = full or f"Pool {offer.pool} has no room for it: on {name}, {reasons}"
     launchable = [(offer, offer.nodepool) for offer in suitable if offer.nodepool]
     launchable.sort(key=lambda pair: (pair[1].status_of("Ready") != "True", bool(pair[0].limit)))
     if launchable:

@@ -1,11 +1,13 @@
 """The little that is kept of each API object, so that a large cluster fits in memory."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from eks_gpu.doctor.cluster import hardware
@@ -18,6 +20,13 @@ from eks_gpu.spec.taints import Taint
 PLUGIN, MPS_DAEMON = "device plugin", "MPS daemon"
 _PLUGIN = re.compile(r"nvidia[-\w]*-device-plugin|nvidia/k8s-device-plugin|virtual-gpu-device-plugin")
 _SAME_IMAGE = re.compile(r"feature-discovery|config-manager|validat")
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/",
+    "readiness.k8s.io/",
+    "ToBeDeletedByClusterAutoscaler",
+)
 _ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
 
 
@@ -80,6 +89,11 @@ class GpuNode(Record):
     @property
     def expected(self) -> int:
         return (self.hardware.gpus or 1) * hardware.shares(self.labels)
+
+    @property
+    def lasting_taints(self) -> list[Taint]:
+        """Without those that mark a node as starting, cordoned, sick or leaving."""
+        return [taint for taint in self.taints if not taint.key.startswith(_PASSING_TAINTS)]
 
     @property
     def selectable(self) -> dict[str, str]:
@@ -145,11 +159,15 @@ def read_gpu_node(item: Json) -> GpuNode | None:
     found = hardware.hardware(record.labels)
     if not found and not hardware.gpu_units(capacity):
         return None
+    spec = item.get("spec", {})
+    cordon = (
+        [Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")] if spec.get("unschedulable") else []
+    )
     os_image = status.get("nodeInfo", {}).get("osImage", "")
     return GpuNode(
         **vars(record),
         hardware=found or hardware.Hardware(hardware.machine_type(record.labels)),
-        taints=read_taints(item.get("spec", {}).get("taints")),
+        taints=list(dict.fromkeys(read_taints(spec.get("taints")) + cordon)),
         capacity=capacity,
         allocatable=amounts(status.get("allocatable")),
         built_in_plugin=hardware.has_built_in_plugin(record.labels, os_image),
@@ -164,7 +182,7 @@ def read_live_pod(item: Json) -> LivePod:
         node=spec.get("nodeName", ""),
         phase=status.get("phase", "Pending"),
         owner=next((f"{owner['kind']} {owner['name']}" for owner in owners if owner.get("controller")), ""),
-        needs=_needs(spec),
+        needs=_taken(spec) if spec.get("nodeName") else _needs(spec),
         wants_gpu=any(
             is_gpu_resource(name)
             for container in _containers(spec)
@@ -219,6 +237,19 @@ def _needs(spec: Json) -> Pod | BadPod:
         return problem.with_traceback(None)
     # A live pod already has whatever tolerations its cluster's admission adds.
     return replace(pod, tolerations=pod.tolerations[: len(spec.get("tolerations") or [])])
+
+
+def _taken(spec: Json) -> Pod | BadPod:
+    """Of a pod that has its node, only the requests matter. Replicas have the same, so they are read once."""
+    sizes = {key: spec.get(key) for key in ("resources", "overhead")}
+    for key in ("initContainers", "containers"):
+        sizes[key] = [{k: c.get(k) for k in ("resources", "restartPolicy")} for c in spec.get(key) or []]
+    return _read_sizes(json.dumps(sizes))
+
+
+@lru_cache(maxsize=4096)
+def _read_sizes(sizes: str) -> Pod | BadPod:
+    return _needs(json.loads(sizes))
 
 
 def _troubles(status: Json) -> Iterator[str]:

@@ -114,7 +114,7 @@ def _events(api: Api, snapshot: Snapshot) -> None:
     for event in api.items("/api/v1/events", fieldSelector="type=Warning"):
         about = event.get("involvedObject", {})
         kind, source = about.get("kind"), event.get("source", {}).get("component")
-        if kind in ("DaemonSet", "Job", "NodeClaim") or (kind == "Pod" and source == "karpenter"):
+        if kind in ("DaemonSet", "NodeClaim") or (kind == "Pod" and source == "karpenter"):
             namespace = f"{about['namespace']}/" if about.get("namespace") and kind != "NodeClaim" else ""
             where, at = f"{kind} {namespace}{about.get('name')}", event.get("lastTimestamp") or ""
             if at >= seen.get(where, ""):

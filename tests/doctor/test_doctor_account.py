@@ -1,0 +1,427 @@
+import json
+import shlex
+from datetime import UTC, datetime
+from functools import cache
+
+import boto3
+import pytest
+from botocore.stub import Stubber
+
+from eks_gpu.doctor.account import (
+    control_plane,
+    leftovers,
+    node_groups,
+    offerings,
+    quotas,
+    reservations,
+    setup,
+    subnets,
+)
+from eks_gpu.doctor.account.aws import Aws
+from eks_gpu.doctor.account.state import Account
+from eks_gpu.spec.config import parse_config
+from tests.doctor.staging import answering, codes, documented, text
+from tests.rig.cli import eks_gpu, report
+from tests.rig.tools import free_port
+
+REGION, ACCOUNT = "us-east-2", "123456789012"
+ROLE = f"arn:aws:iam::{ACCOUNT}:role/any"
+GROUP = {"provisioner": "node-group"}
+TEMPLATE = json.dumps({"Resources": {"Nothing": {"Type": "AWS::CloudFormation::WaitConditionHandle"}}})
+session = cache(boto3.Session)
+
+
+@pytest.fixture(autouse=True)
+def aws(moto_url, monkeypatch, tmp_path):
+    """Clients for moto. Every call that the doctor makes must be one that the documented policy allows."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    monkeypatch.chdir(tmp_path)
+    # A session takes a second to load EC2's model, so the new ones share the first one's.
+    loader, create = session()._session.get_component("data_loader"), boto3.Session
+    monkeypatch.setattr("botocore.session.create_loader", lambda *_: loader)
+    called, guarded = set(), Aws._guarded
+    monkeypatch.setattr(
+        Aws, "_guarded", lambda self, name, call: called.add(name) or guarded(self, name, call)
+    )
+    yield cache(lambda service: create().client(service, REGION))
+    allowed = json.loads(*documented("json"))["Statement"][0]["Action"]
+    assert called <= {*allowed, "AWS", "sts:GetCallerIdentity"}
+
+
+def account(name="doctor", **config):
+    return Account(Aws(REGION), parse_config({"name": name, "region": REGION, **config}))
+
+
+def check(rule, subject):
+    return {"findings": [finding.to_json() for finding in rule(subject)]}
+
+
+def stub_quotas(client, *answers):
+    """moto has no EC2 quotas. Each answer is (code, value, name)."""
+    stubber = Stubber(client)
+    for code, value, name in answers:
+        quota = {"Quota": {"Value": value, "QuotaName": name}}
+        stubber.add_response("get_service_quota", quota, {"ServiceCode": "ec2", "QuotaCode": code})
+    stubber.activate()
+    return stubber
+
+
+def launch(aws, kind, **tags):
+    listed = [{"Key": key, "Value": value} for key, value in tags.items()]
+    answer = aws("ec2").run_instances(
+        ImageId="ami-1",
+        InstanceType=kind,
+        MinCount=1,
+        MaxCount=1,
+        TagSpecifications=[{"ResourceType": "instance", "Tags": listed}],
+    )
+    return answer["Instances"][0]["InstanceId"]
+
+
+def make_cluster(aws, name, **settings):
+    aws("eks").create_cluster(name=name, roleArn=ROLE, **{"resourcesVpcConfig": {}} | settings)
+
+
+def test_documented_account_check_passes_once_the_account_is_ready(aws, tmp_path, monkeypatch):
+    pools = {"gpu": {"capacity_type": "spot", "instance_types": ["g4dn.xlarge"]}}
+    config = {"name": "doctor-ready", "region": REGION, "account": ACCOUNT, "pools": pools}
+    (tmp_path / "eks-gpu.yaml").write_text(json.dumps(config))
+    (tmp_path / "cdk.json").write_text(
+        json.dumps({"context": {"@aws-cdk/core:bootstrapQualifier": "doctor"}})
+    )
+    stubbed, client = aws("service-quotas"), Aws.client
+    monkeypatch.setattr(Aws, "client", lambda self, s: stubbed if s == "service-quotas" else client(self, s))
+    stub_quotas(stubbed, *[("L-3819A6DF", value, "G spot") for value in (0, 16, 16)])
+    [command] = [
+        line for block in documented("sh") for line in block.splitlines() if "--only account" in line
+    ]
+    arguments = shlex.split(command, comments=True)[1:]
+
+    found = report(*arguments)
+    assert [code for code, _ in codes(found, "error")] == ["not-bootstrapped", "quota-too-low"]
+    assert f"cdk bootstrap aws://{ACCOUNT}/{REGION}" in text(found, "not-bootstrapped")
+
+    version = {"Name": "/cdk-bootstrap/doctor/version", "Type": "String", "Overwrite": True}
+    aws("ssm").put_parameter(Value="5", **version)
+    assert "is version 5" in text(report(*arguments), "not-bootstrapped")
+
+    aws("ssm").put_parameter(Value="30", **version)
+    shown = eks_gpu(*arguments)
+    assert shown.exit_code == 0
+    assert f"Account {ACCOUNT}, {REGION}" in shown.stdout
+
+
+def test_wrong_account_is_an_error_and_another_default_region_a_warning(monkeypatch):
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-1")
+    found = check(lambda a: setup.login_matches(a, ACCOUNT), account(account="111122223333"))
+    assert codes(found, "error") == [("account-mismatch", "account")]
+    assert codes(found, "warning") == [("region-mismatch", "region")]
+
+
+def test_spot_pool_needs_the_service_linked_role(aws):
+    spot = account(pools={"gpu": {"capacity_type": "spot"}})
+    assert "create-service-linked-role" in text(check(setup.spot_role_exists, spot), "spot-role-missing")
+    assert codes(check(setup.spot_role_exists, account(pools={"gpu": {}}))) == []
+    aws("iam").create_role(RoleName="AWSServiceRoleForEC2Spot", AssumeRolePolicyDocument="{}")
+    found = check(setup.spot_role_exists, spot)
+    aws("iam").delete_role(RoleName="AWSServiceRoleForEC2Spot")
+    assert codes(found) == []
+
+
+def test_quota_to_request_sums_the_pools_and_what_others_use(aws):
+    running = [
+        launch(aws, "g5.2xlarge", team="other"),
+        launch(aws, "g5.xlarge", **{"kubernetes.io/cluster/doctor": "owned"}),
+    ]
+    subject = account(
+        pools={
+            "a": {
+                "instance_types": ["g5.xlarge", "g5.4xlarge"],
+                "max_gpus": 2,
+                "capacity_type": ["spot", "on-demand"],
+            },
+            "b": GROUP | {"max_size": 3},
+        }
+    )
+    stub_quotas(subject.aws.client("service-quotas"), ("L-DB2E81BA", 51, "G"), ("L-3819A6DF", 32, "G spot"))
+    found = check(quotas.quotas_cover_caps, subject)
+    aws("ec2").terminate_instances(InstanceIds=running)
+
+    assert codes(found) == [("quota-too-low", "quota L-DB2E81BA")]
+    assert "32 for pool a, 12 for pool b, 8 in use outside" in text(found, "quota-too-low")
+    assert "--quota-code L-DB2E81BA --desired-value 52" in text(found, "quota-too-low")
+
+
+def test_p5_spot_is_held_against_its_own_quota_where_there_is_one():
+    pools = {"p": {"instance_types": ["p5.48xlarge"], "capacity_type": "spot", "max_gpus": 8}}
+    split, joint = account(pools=pools), account(pools=pools)
+    old = ("L-7212CCBC", 192, "All P4, P3 and P2 Spot Instance Requests")
+    stub_quotas(split.aws.client("service-quotas"), old, ("L-C4BD4855", 0, "All P5 Spot Instance Requests"))
+    stub_quotas(joint.aws.client("service-quotas"), ("L-7212CCBC", 192, "All P Spot Instance Requests"))
+    assert codes(check(quotas.quotas_cover_caps, split)) == [("quota-too-low", "quota L-C4BD4855")]
+    assert codes(check(quotas.quotas_cover_caps, joint)) == []
+
+
+def test_denied_quota_is_unchecked_and_an_unset_one_falls_back_on_the_default():
+    subject = account(pools={"gpu": {"capacity_type": ["spot", "on-demand"]}})
+    stubber = stub_quotas(subject.aws.client("service-quotas"))
+    stubber.add_client_error("get_service_quota", "AccessDeniedException", "no")
+    stubber.add_client_error("get_service_quota", "NoSuchResourceException")
+    stubber.add_response("get_aws_default_service_quota", {"Quota": {"Value": 0.0}})
+    found = check(quotas.quotas_cover_caps, subject)
+    assert codes(found) == [
+        ("could-not-check", "vCPU quota L-DB2E81BA"),
+        ("quota-too-low", "quota L-3819A6DF"),
+    ]
+    assert "servicequotas:GetServiceQuota was denied" in text(found, "could-not-check")
+
+
+def test_type_missing_from_a_zone_stops_a_node_group_but_not_karpenter():
+    partly = {
+        "instance_types": ["g5.xlarge"],
+    }
+    pools = {"group": GROUP | partly, "karpenter": partly, "fine": {"instance_types": ["g4dn.xlarge"]}}
+    config = parse_config(
+        {
+            "name": "doctor",
+            "region": "eu-west-2",
+            "network": {"zones": ["euw2-az1", "euw2-az2"]},
+            "pools": pools,
+        }
+    )
+    found = check(offerings.types_are_offered, Account(Aws("eu-west-2"), config))
+    assert codes(found, "error") == [("type-not-offered", "pools.group.instance_types")]
+    assert codes(found, "warning") == [("type-not-offered", "pools.karpenter.instance_types")]
+
+
+def test_zone_that_the_account_lacks_and_a_type_that_no_zone_offers():
+    new = {"gpu": "X", "gpus": 1, "gpu_memory_mib": 1024, "vcpus": 4, "memory_mib": 16384}
+    subject = account(
+        network={"zones": ["us-east-2a", "us-east-2z"]},
+        custom_instance_types={"g99.xlarge": new},
+        pools={"gpu": {"instance_types": ["g99.xlarge"]}},
+    )
+    found = check(offerings.types_are_offered, subject)
+    assert codes(found, "error") == [
+        ("type-not-offered", "pools.gpu.instance_types"),
+        ("unknown-zone", "network"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, []),
+        (None, ["reservation-missing error"]),
+        ({"State": "expired"}, ["reservation-inactive error"]),
+        (
+            {"State": "scheduled", "StartDate": datetime(2030, 1, 1, tzinfo=UTC)},
+            ["reservation-inactive warning"],
+        ),
+        ({"InstanceType": "p4d.24xlarge"}, ["reservation-mismatch error"]),
+        ({"AvailabilityZone": "us-east-2b"}, ["reservation-mismatch error"]),
+        ({"ReservationType": "capacity-block"}, ["reservation-mismatch error"]),
+        ({"InstancePlatform": "Windows"}, ["reservation-mismatch error"]),
+        ({"TotalInstanceCount": 2}, ["reservation-too-small warning"]),
+        ({"TotalInstanceCount": 1}, ["reservation-too-small error"]),
+    ],
+)
+def test_reservation_must_exist_and_match(change, expected):
+    pool = GROUP | {"instance_types": ["p5.48xlarge"], "zones": ["use2-az1"], "desired_size": 2}
+    subject = account(pools={"p": pool | {"capacity_type": "reserved", "capacity_reservation_id": "cr-1"}})
+    reservation = {"CapacityReservationId": "cr-1", "State": "active", "TotalInstanceCount": 4}
+    reservation |= {"InstanceType": "p5.48xlarge", "AvailabilityZone": subject.zone_names()["use2-az1"]}
+    # moto has no capacity reservations.
+    with Stubber(subject.aws.client("ec2")) as stubber:
+        operation = "describe_capacity_reservations"
+        if change is None:
+            stubber.add_client_error(operation, "InvalidCapacityReservationId.NotFound")
+        else:
+            stubber.add_response(operation, {"CapacityReservations": [], "NextToken": "more"})
+            second_page = {"CapacityReservationIds": ["cr-1"], "NextToken": "more"}
+            stubber.add_response(operation, {"CapacityReservations": [reservation | change]}, second_page)
+        assert [f"{f.code} {f.level}" for f in reservations.reservations_match(subject)] == expected
+
+
+def test_subnets_must_be_as_described_and_have_addresses(aws):
+    vpc = aws("ec2").create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+
+    def subnet(cidr, zone, **more):
+        made = aws("ec2").create_subnet(VpcId=vpc, CidrBlock=cidr, AvailabilityZone=REGION + zone, **more)
+        return made["Subnet"]["SubnetId"]
+
+    tags = {"aws:cloudformation:stack-name": "doctor-own-network", "aws-cdk:subnet-type": "Private"}
+    tagged = [{"ResourceType": "subnet", "Tags": [{"Key": k, "Value": v} for k, v in tags.items()]}]
+    tiny, small = subnet("10.9.0.0/28", "a", TagSpecifications=tagged), subnet("10.9.1.0/26", "b")
+    listed = {tiny: "a", small: "b", subnet("10.9.32.0/19", "c"): "c", "subnet-0": "a"}
+    listed[misplaced := subnet("10.9.2.0/28", "c")] = "d"
+    network = {"existing": {"vpc_id": vpc, "subnets": {name: REGION + zone for name, zone in listed.items()}}}
+    pools = {zone: {"zones": [REGION + zone]} for zone in "abc"}
+
+    found = check(subnets.subnets_have_room, account(network=network, pools=pools))
+
+    assert codes(found, "error") == [
+        ("addresses-exhausted", "pools.a"),
+        ("subnet-mismatch", f"network.existing.subnets.{misplaced}"),
+        ("subnet-missing", "network.existing.subnets.subnet-0"),
+    ]
+    assert f"{tiny} has 11" in text(found, "addresses-exhausted", "pools.a")
+    assert "59 free addresses hold 1 more node of g5.xlarge" in text(found, "addresses-exhausted", "pools.b")
+    own = check(subnets.subnets_have_room, account("doctor-own", pools={"gpu": {}}))
+    assert codes(own) == [("addresses-exhausted", "pools.gpu")]
+
+
+def test_next_deploy_is_held_against_each_live_groups_size(aws):
+    pools = {
+        "reset": {"desired_size": 1},
+        "same": {"desired_size": 3},
+        "auto": {"desired_size": "auto"},
+        "min": {"desired_size": "auto", "min_size": 4},
+        "max": {"desired_size": "auto", "max_size": 2},
+    }
+    config = {"addons": {"cluster_autoscaler": "install"}, "pools": {n: GROUP | p for n, p in pools.items()}}
+    assert codes(check(node_groups.groups_survive_a_deploy, account("doctor-sizes", **config))) == []
+    make_cluster(aws, "doctor-sizes")
+    for name in pools:
+        aws("eks").create_nodegroup(
+            clusterName="doctor-sizes",
+            nodegroupName=f"generated-{name}",
+            subnets=["subnet-1"],
+            nodeRole=ROLE,
+            labels={"eks-gpu/pool": name},
+            scalingConfig={"minSize": 0, "desiredSize": 3, "maxSize": 4},
+        )
+    assert codes(check(node_groups.groups_survive_a_deploy, account("doctor-sizes", **config))) == [
+        ("group-size-rejected", "pools.max.max_size"),
+        ("group-size-rejected", "pools.min.min_size"),
+        ("group-size-reset", "pools.reset.desired_size"),
+    ]
+
+
+def test_group_health_tells_sold_out_from_other_faults():
+    subject = account(pools={"gpu": GROUP})
+    issues = [
+        {
+            "code": "AsgInstanceLaunchFailures",
+            "message": "Could not launch. InsufficientInstanceCapacity - We",
+        },
+        {"code": "NodeCreationFailure", "message": "Instances failed to join the kubernetes cluster"},
+    ]
+    group = {
+        "labels": {"eks-gpu/pool": "gpu"},
+        "scalingConfig": {"desiredSize": 1},
+        "health": {"issues": issues},
+    }
+    # moto's groups are always healthy.
+    with Stubber(subject.aws.client("eks")) as stubber:
+        stubber.add_response("describe_cluster", {"cluster": {"name": "doctor"}})
+        stubber.add_response("list_nodegroups", {"nodegroups": [], "nextToken": "more"})
+        stubber.add_response("list_nodegroups", {"nodegroups": ["g"]})
+        stubber.add_response("describe_nodegroup", {"nodegroup": group})
+        found = check(node_groups.groups_survive_a_deploy, subject)
+    assert codes(found) == [("group-unhealthy", "pools.gpu"), ("sold-out", "pools.gpu")]
+
+
+def test_existing_cluster_must_exist_and_match_and_a_new_name_be_free(aws):
+    existing = {
+        "cluster": {"existing": {"security_group_id": "sg-1"}},
+        "network": {"existing": {"vpc_id": "vpc-1", "subnets": {"subnet-1": "us-east-2a"}}},
+    }
+    missing = check(control_plane.cluster_suits, account("doctor-theirs", **existing))
+    assert codes(missing) == [("cluster-missing", "cluster.existing")]
+
+    make_cluster(aws, "doctor-theirs", version="1.33")
+    assert codes(check(control_plane.cluster_suits, account("doctor-theirs"))) == [
+        ("cluster-name-taken", "name")
+    ]
+    subject = account("doctor-theirs", **existing)
+    subject.cluster()
+    # moto has no add-ons.
+    with Stubber(subject.aws.client("eks")) as stubber:
+        stubber.add_response("list_addons", {"addons": ["vpc-cni"]})
+        found = check(control_plane.cluster_suits, subject)
+    assert [code for code, _ in codes(found)] == [
+        "cluster-auth-mode",
+        "cluster-mismatch",
+        "pod-identity-missing",
+    ]
+    assert "Write 1.33." in text(found, "cluster-mismatch")
+
+
+def test_stacks_and_instances_that_outlive_their_pool_are_listed(aws):
+    for suffix in ("cluster", "pool-kept", "pool-old", "pool-b-cluster", "pool-b-addons", "pool-b-pool-x"):
+        aws("cloudformation").create_stack(StackName=f"doctor-left-{suffix}", TemplateBody=TEMPLATE)
+    owned = {"kubernetes.io/cluster/doctor-left": "owned"}
+    kept, old, cpu = (
+        launch(aws, kind, **owned, **{"karpenter.sh/nodepool": pool})
+        for kind, pool in (("g5.xlarge", "kept"), ("g5.xlarge", "old"), ("m5.large", "cpu"))
+    )
+
+    def found(rule):
+        return check(rule, account("doctor-left", pools={"kept": {}}))
+
+    destroyed = found(leftovers.instances_are_wanted)
+    make_cluster(aws, "doctor-left")
+    removed = found(leftovers.instances_are_wanted)
+    aws("ec2").terminate_instances(InstanceIds=[kept, old, cpu])
+
+    assert codes(found(leftovers.stacks_are_wanted)) == [
+        ("pool-stack-orphaned", "stack doctor-left-pool-old")
+    ]
+    assert f"--instance-ids {' '.join(sorted([kept, old, cpu]))}" in text(destroyed, "instances-left-behind")
+    assert "$2.01 an hour" in text(destroyed, "instances-left-behind")
+    assert codes(removed) == [("instances-left-behind", "pool old")]
+    assert codes(found(leftovers.instances_are_wanted)) == []
+
+
+def test_stack_that_could_not_be_deleted_gives_its_reason():
+    subject = account()
+    stack = {"StackName": "doctor-network", "CreationTime": datetime.now(UTC), "StackStatus": "DELETE_FAILED"}
+    # moto's stacks never fail.
+    with Stubber(subject.aws.client("cloudformation")) as stubber:
+        stubber.add_response("describe_stacks", {"Stacks": [stack | {"StackStatusReason": "subnet in use"}]})
+        assert "DELETE_FAILED: subnet in use" in text(
+            check(leftovers.stacks_are_wanted, subject), "stack-failed"
+        )
+
+
+@pytest.fixture
+def run_account(tmp_path):
+    (tmp_path / "eks-gpu.yaml").write_text(f"{{name: doctor, region: {REGION}}}")
+    return lambda *args: report("doctor", "--only", "account", *args)
+
+
+@pytest.mark.parametrize(("status", "code"), [(403, "UnauthorizedOperation"), (400, "RequestExpired")])
+def test_refused_service_is_unchecked_and_the_other_checks_still_run(run_account, monkeypatch, status, code):
+    body = f"<Response><Errors><Error><Code>{code}</Code><Message>no</Message></Error></Errors></Response>"
+    with answering(status, body) as port:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_EC2", f"http://127.0.0.1:{port}")
+        found = run_account()
+    unchecked = ", ".join(f["where"] for f in found["findings"] if f["code"] == "could-not-check")
+    assert unchecked == "offerings, subnets, instances"
+    assert ("not-bootstrapped", "region") in codes(found)
+
+
+def test_unreachable_aws_is_one_finding_that_names_every_check(run_account, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    found = run_account()
+    assert {code for code, _ in codes(found)} == {"could-not-check"}
+    assert "credentials, CDK bootstrap, offerings" in found["findings"][0]["where"]
+
+
+def test_missing_or_expired_login_is_one_finding_and_the_cluster_is_still_checked(
+    run_account, cluster, monkeypatch
+):
+    body = "<ErrorResponse><Error><Code>ExpiredToken</Code><Message>expired</Message></Error></ErrorResponse>"
+    with answering(403, body) as port:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        found = report("doctor", "--kubeconfig", cluster.kubeconfig)
+    assert "aws sso login" in text(found, "could-not-check", "account")
+    assert found["server"] == cluster.url
+
+    monkeypatch.setenv("AWS_PROFILE", "absent")
+    assert "profile (absent) could not be found" in text(run_account(), "could-not-check")
+    monkeypatch.delenv("AWS_PROFILE")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    assert "Unable to locate credentials" in text(run_account(), "could-not-check")
