@@ -66,7 +66,7 @@ class SmokeTest:
             known = f"It has {some(targets, 20)}." if targets else "Deploy one first."
             message = "the cluster has no such pool."
             return [error("unknown-pool", self._where, message, suggest(self.pool, targets, known))]
-        self.say(f"The smoke test may start a paid GPU instance in pool {self.pool}.")
+        self.say(f"The smoke test may start a paid GPU instance in pool {self.pool} of {self.api.server}.")
         jobs = f"/apis/batch/v1/namespaces/{self.namespace}/jobs"
         findings, may_exist = [], True
         try:

@@ -208,6 +208,12 @@ def test_zone_that_the_account_lacks_and_a_type_that_no_zone_offers():
     ]
 
 
+@cache
+def reserved_account():
+    pool = GROUP | {"instance_types": ["p5.48xlarge"], "zones": ["use2-az1"], "desired_size": 2}
+    return account(pools={"p": pool | {"capacity_type": "reserved", "capacity_reservation_id": "cr-1"}})
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -227,8 +233,7 @@ def test_zone_that_the_account_lacks_and_a_type_that_no_zone_offers():
     ],
 )
 def test_reservation_must_exist_and_match(change, expected):
-    pool = GROUP | {"instance_types": ["p5.48xlarge"], "zones": ["use2-az1"], "desired_size": 2}
-    subject = account(pools={"p": pool | {"capacity_type": "reserved", "capacity_reservation_id": "cr-1"}})
+    subject = reserved_account()
     reservation = {"CapacityReservationId": "cr-1", "State": "active", "TotalInstanceCount": 4}
     reservation |= {"InstanceType": "p5.48xlarge", "AvailabilityZone": subject.zone_names()["use2-az1"]}
     # moto has no capacity reservations.
@@ -400,6 +405,13 @@ def test_refused_service_is_unchecked_and_the_other_checks_still_run(run_account
     unchecked = ", ".join(f["where"] for f in found["findings"] if f["code"] == "could-not-check")
     assert unchecked == "offerings, subnets, instances"
     assert ("not-bootstrapped", "region") in codes(found)
+
+
+def test_endpoint_that_is_not_aws_is_unchecked(run_account, monkeypatch):
+    with answering(200, "<html>Sign in") as port:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        found = run_account()
+    assert {code for code, _ in codes(found)} == {"could-not-check"}
 
 
 def test_unreachable_aws_is_one_finding_that_names_every_check(run_account, monkeypatch):

@@ -46,7 +46,7 @@ def diagnose_account(account: Account) -> AccountReport:
     failures: list[tuple[str, Unchecked]] = []
     caller = None
     try:
-        caller = account.aws.call("sts", "get_caller_identity")["Account"]
+        caller = account.aws.call("sts", "get_caller_identity").get("Account", "unknown")
         findings += setup.login_matches(account, caller)
     except Unchecked as problem:
         if problem.fatal:
@@ -67,4 +67,6 @@ def _attempt(account: Account, check: Check) -> tuple[list[Finding], Unchecked |
         found.extend(check(account))
     except Unchecked as problem:
         return found, problem
+    except KeyError as key:  # botocore takes any answer with status 200 for a valid, empty one.
+        return found, Unchecked(f"the answer has no {key}", "Check AWS_ENDPOINT_URL and any proxy.")
     return found, None
