@@ -118,6 +118,23 @@ def test_interrupted_test_deletes_its_job(cluster, number):
     assert cluster.list("Job") == []
 
 
+def test_progress_shows_why_the_jobs_pod_is_refused(cluster):
+    nodepool(cluster, "gpu")
+    cluster.ensure_namespace("doctor-quota")
+    metadata, hard = {"name": "none", "namespace": "doctor-quota"}, {"hard": {"pods": "0"}}
+    quota = cluster.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": hard})
+    cluster.patch(quota, {"status": hard | {"used": {"pods": "0"}}}, "status")
+    lines = []
+
+    def say(line):
+        lines.append(line)
+        if "exceeded quota" in line:
+            raise KeyboardInterrupt
+
+    smoke.SmokeTest(Api(cluster.kubeconfig), "gpu", say, "doctor-quota", timeout=30).run()
+    assert any("Waiting for the job's pod: Error creating" in line for line in lines)
+
+
 def test_unknown_pool_or_a_denied_job_starts_nothing(cluster, tmp_path):
     nodepool(cluster, "gpus")
     assert "Did you mean gpus?" in text(run(cluster), "unknown-pool")

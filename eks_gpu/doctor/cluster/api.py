@@ -150,4 +150,5 @@ def _refusal(status: int, text: str) -> Refused:
         return Refused(status, "the cluster refused the login, which may have expired", _LOG_IN)
     if status == 403:
         return Refused(status, message, "Grant it; docs/doctor.md has the least RBAC.")
-    return Refused(status, f"the server answered {status}: {message}", "Run it again.")
+    fix = "Correct that, and run it again." if status in (400, 404, 422) else "Run it again."
+    return Refused(status, f"the server answered {status}: {message}", fix)
