@@ -4,25 +4,21 @@ AKS makes NVIDIA's runtime containerd's default on a GPU node, as AL2023 does, s
 """
 
 import io
-import os
 import re
-import shutil
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from eks_gpu.spec.config_spec import Mirrors
-from eks_gpu.spec.findings import ConfigError, Finding, error, warning
+from eks_gpu.spec.findings import Finding, warning
+from eks_gpu.spec.node_runtime import require_node
 from eks_gpu.spec.pool import NAMESPACE, Pool
 
 
 def manifest(pool: Pool, mirrors: Mirrors) -> tuple[str, list[Finding]]:
     """Starts Node. Raises ConfigError without it."""
-    # Asked first, because jsii prints a traceback of its own when it fails to start.
-    if not shutil.which(os.environ.get("JSII_NODE", "node")):
-        message = "the device plugin's chart runs on Node.js, which was not found."
-        raise ConfigError([error("node-missing", "export", message, "Install Node 22.")])
+    require_node("export")
     from eks_gpu.k8s.device_plugin import DevicePluginChart
     from eks_gpu.k8s.namespace import NamespaceChart
 

@@ -108,7 +108,8 @@ def _examine(data: Any) -> tuple[Config | None, list[Finding]]:
 
     spec = spec.model_copy(update={"pools": {name: pool.spec for name, pool in pools.items()}})
     explained = {finding.where for finding in marked}
-    return Config(spec, pools, []), marked + [f for f in findings if f.where not in explained]
+    others = [f for f in findings if not explained & {f.where, f.where.removesuffix("[0]")}]
+    return Config(spec, pools, []), marked + others
 
 
 def _top_level(spec: ConfigSpec, faulty: set[str]) -> Iterator[Finding]:

@@ -17,6 +17,8 @@ MIB = 2**20
 MAX_ALIAS_VALUES = 100_000
 MAX_DEPTH = 100
 _TAG = "tag:yaml.org,2002:"
+_OLD_BOOLEANS = {spelt for w in ("y", "n", "yes", "no", "on", "off") for spelt in (w, w.title(), w.upper())}
+"""Booleans in YAML 1.1, which kubectl reads."""
 
 
 class Bare(str):
@@ -120,9 +122,8 @@ class _Reader:
             self.current.lines.update({(*path, i): _line(item) for i, item in enumerate(node.value)})
             return [self.value(item, (*path, i)) for i, item in enumerate(node.value)]
         kind = str(node.tag).removeprefix(_TAG)
-        return (
-            None if kind == "null" else Bare(node.value) if kind in ("bool", "int", "float") else node.value
-        )
+        bare = kind in ("bool", "int", "float") or (not node.style and node.value in _OLD_BOOLEANS)
+        return None if kind == "null" else Bare(node.value) if bare else node.value
 
     def entries(self, node: Node, path: KeyPath, depth: int) -> dict[str, tuple[int, Node]]:
         """A mapping's keys with their lines and values, merge keys applied."""

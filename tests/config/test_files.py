@@ -120,3 +120,21 @@ def test_synth_does_not_write_over_a_manifest_of_the_users(saved, tmp_path):
     (tmp_path / "manifest.json").write_text("mine")
     assert report("synth", "-c", saved(HEAD), "-o", tmp_path)["findings"][0]["code"] == "file-exists"
     assert (tmp_path / "manifest.json").read_text() == "mine"
+
+
+def test_synth_without_node_says_so(saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert report("synth", "-c", saved(HEAD), "-o", tmp_path)["findings"][0]["code"] == "node-missing"
+
+
+def test_a_placeholder_is_reported_once(saved):
+    found = report("check", "-c", saved(HEAD + "pools: {a: {capacity_type: FILL_ME_IN}}"))["findings"]
+    assert [finding["code"] for finding in found if finding["level"] == "error"] == ["fill-in"]
+
+
+@pytest.mark.parametrize(("value", "ok"), [("yes", False), ('"yes"', True)])
+def test_a_selector_that_kubectl_would_read_as_a_boolean_is_refused(saved, value, ok):
+    container = "{name: a, image: a, resources: {limits: {nvidia.com/gpu: 1}}}"
+    pod = f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{nodeSelector: {{fast: {value}}}, containers: [{container}]}}"
+    config = saved(HEAD + "pools: {a: {labels: {fast: yes}}}")
+    assert report("check", "-c", config, "-", stdin=pod)["ok"] == ok

@@ -7,6 +7,7 @@ from eks_gpu.cli.files import unwritable
 from eks_gpu.cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, finish, refusals, say
 from eks_gpu.spec.config import load_config
 from eks_gpu.spec.findings import ConfigError, error
+from eks_gpu.spec.node_runtime import require_node
 
 
 def command(
@@ -17,14 +18,10 @@ def command(
     """Write the cloud assembly, as app.py does. It needs Node, and no credentials."""
     with refusals(as_json):
         loaded = load_config(config)
+        require_node("synth")
         _prepare(output)
-        try:
-            from eks_gpu.stacks.deployment import synthesize
-        except FileNotFoundError:
-            finding = error(
-                "node-missing", "synth", "CDK runs on Node.js, which was not found.", "Install Node 22."
-            )
-            raise ConfigError([finding]) from None
+        from eks_gpu.stacks.deployment import synthesize
+
         stacks = synthesize(loaded, output)
     if not as_json:
         say("\n".join([f"Wrote {len(stacks)} stacks to {output}:", *(f"  {name}" for name in stacks)]))
