@@ -15,7 +15,7 @@ def build(app: cdk8s.App, pool: GpuPool) -> cdk8s.Chart:
     server.add_container(
         image="registry.example.com/model-server:1.0",
         port_number=8000,
-        # A quarter of the GPU comes with a little under a quarter of the node. `eks-gpu check` prints how much.
+        # A share comes with a little under a quarter of the node. `eks-gpu check` prints how much.
         resources=kplus.ContainerResources(
             cpu=kplus.CpuResources(request=kplus.Cpu.millis(750)),
             memory=kplus.MemoryResources(request=cdk8s.Size.gibibytes(3), limit=cdk8s.Size.gibibytes(3)),

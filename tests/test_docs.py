@@ -1,4 +1,4 @@
-"""The examples in the manual. The pages on check, doctor, migrate and export are tested beside those tools."""
+"""The manual's examples. The pages on check, doctor, migrate and export are tested beside those tools."""
 
 import re
 import shlex

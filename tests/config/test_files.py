@@ -8,7 +8,8 @@ from tests.rig.cli import eks_gpu, report
 HEAD = "name: ml\nregion: us-west-2\n"
 CLEAN = (
     HEAD
-    + 'pools:\n  a:\n    sharing: {mps: 4}\n    tags: {owner: "Zoë"}\n    user_data: |\n      #!/bin/sh\n      echo hi\n'
+    + 'pools:\n  a:\n    sharing: {mps: 4}\n    tags: {owner: "Zoë"}\n'
+    + "    user_data: |\n      #!/bin/sh\n      echo hi\n"
 )
 
 
@@ -135,6 +136,7 @@ def test_a_placeholder_is_reported_once(saved):
 @pytest.mark.parametrize(("value", "ok"), [("yes", False), ('"yes"', True)])
 def test_a_selector_that_kubectl_would_read_as_a_boolean_is_refused(saved, value, ok):
     container = "{name: a, image: a, resources: {limits: {nvidia.com/gpu: 1}}}"
-    pod = f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{nodeSelector: {{fast: {value}}}, containers: [{container}]}}"
+    pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
+    pod += f"spec: {{nodeSelector: {{fast: {value}}}, containers: [{container}]}}"
     config = saved(HEAD + "pools: {a: {labels: {fast: yes}}}")
     assert report("check", "-c", config, "-", stdin=pod)["ok"] == ok

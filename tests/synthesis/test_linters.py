@@ -11,7 +11,7 @@ from tests.rig.synth import BASE, EXISTING, new_app, on_existing_cluster, synthe
 
 def test_cfn_lint_finds_no_error():
     files = [*synthesize(EVERYTHING).files.values(), *on_existing_cluster(a={}).files.values()]
-    # W3005 is a DependsOn that a reference already implies. W6001 is the output that holds the add-ons in place.
+    # W3005 is a DependsOn that a reference implies. W6001 is the output that holds the add-ons in place.
     command = [
         Path(sys.executable).with_name("cfn-lint"),
         "-r",

@@ -1,4 +1,4 @@
-"""What the shipped config deploys, in a form that can be reviewed. `pytest --snapshot-update` accepts a change."""
+"""What the shipped config deploys, readably. `pytest --snapshot-update` accepts a change."""
 
 import io
 import json
