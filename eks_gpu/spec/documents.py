@@ -121,6 +121,7 @@ class _Reader:
         if isinstance(node, SequenceNode):
             self.current.lines.update({(*path, i): _line(item) for i, item in enumerate(node.value)})
             return [self.value(item, (*path, i)) for i, item in enumerate(node.value)]
+        assert isinstance(node, ScalarNode)
         kind = str(node.tag).removeprefix(_TAG)
         bare = kind in ("bool", "int", "float") or (not node.style and node.value in _OLD_BOOLEANS)
         return None if kind == "null" else Bare(node.value) if bare else node.value

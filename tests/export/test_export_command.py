@@ -302,4 +302,4 @@ def test_the_docs_list_every_finding_code():
     listed = re.findall(
         r"^\| `([a-z-]+)` \| (?:error|warning) ", (ROOT / "docs" / "export.md").read_text(), re.M
     )
-    assert set(listed) == codes | {"file-exists", "file-unwritable"}
+    assert set(listed) == codes | {"file-exists", "file-unwritable", "node-missing"}

@@ -1,1 +1,1 @@
-"""One module for each subcommand, named after it, with a `command` function. Each imports late what is slow."""
+"""One module for each subcommand, named after it, with a `command` function. Slow imports come late."""
