@@ -4,6 +4,7 @@ python -m benchmarks.speed [--rounds N]
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -64,7 +65,7 @@ def workloads(folder: Path, count: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the speed targets.")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -78,6 +79,7 @@ def main() -> None:
             "100 workloads": (workloads(folder, 100), False),
             "1,000 workloads": (workloads(folder, 1000), False),
         }
+        compileall.compile_dir(ROOT / "eks_gpu", quiet=1)  # As pip does, and has done for the baseline's CDK.
         measure(*cases["synth"])  # Fills jsii's package cache.
         runs = [{label: measure(*case) for label, case in cases.items()} for _ in range(rounds)]
     cost = {label: Cost(*map(median, zip(*(run[label] for run in runs), strict=True))) for label in cases}

@@ -1,5 +1,6 @@
 """Assembles the subcommands."""
 
+import gc
 import importlib
 import pkgutil
 
@@ -20,4 +21,5 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    gc.freeze()  # Searching what was imported for garbage takes a tenth of a `check`.
     app(prog_name="eks-gpu")

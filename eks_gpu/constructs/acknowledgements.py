@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import aws_cdk as cdk
 from constructs import IConstruct
@@ -29,24 +29,22 @@ def cdk_function(construct: IConstruct) -> None:
     managed_policies(construct, "service-role/AWSLambdaBasicExecutionRole", reason=reason)
 
 
-def kubectl_provider(provider: IConstruct) -> None:
-    """For CDK's kubectl provider, or a construct that holds it and its role."""
-    cdk_function(provider)
-    reason = "CDK's kubectl provider runs in the VPC, and pulls charts from ECR."
-    names = ("service-role/AWSLambdaVPCAccessExecutionRole", "AmazonEC2ContainerRegistryReadOnly")
-    managed_policies(provider, *names, reason=reason)
-    stack = cdk.Stack.of(provider)
-    for child in provider.node.find_all():
-        if isinstance(child, cdk.CfnCondition):
-            policy = f"arn:{cdk.Aws.PARTITION}:iam::aws:policy/AmazonElasticContainerRegistryPublicReadOnly"
-            choice = stack.resolve(cdk.Fn.condition_if(child.logical_id, policy, cdk.Aws.NO_VALUE))
-            acknowledge(provider, f"IAM4[Policy::{_spelt(choice)}]", reason=reason)
-        elif child.node.id == "Handler" and isinstance(function := child.node.default_child, cdk.CfnResource):
-            acknowledge(child, "L1", reason="CDK chooses the runtime of its own handler.")
-            arn = function.get_att("Arn").to_string()
-            wildcards(
-                provider, [f"{arn}:*"], reason="CDK lets its framework call each version of the handler."
-            )
+def kubectl_provider(provider: IConstruct, role: IConstruct) -> None:
+    """For CDK's kubectl provider, and the role of its handler."""
+    reason = "CDK's kubectl provider writes logs, runs in the VPC, and pulls charts from ECR."
+    in_vpc = ("service-role/AWSLambdaBasicExecutionRole", "service-role/AWSLambdaVPCAccessExecutionRole")
+    managed_policies(role, *in_vpc, "AmazonEC2ContainerRegistryReadOnly", reason=reason)
+    assert role.node.scope
+    condition = cast(cdk.CfnCondition, role.node.scope.node.find_child("HasEcrPublic"))
+    policy = f"arn:{cdk.Aws.PARTITION}:iam::aws:policy/AmazonElasticContainerRegistryPublicReadOnly"
+    choice = cdk.Stack.of(role).resolve(cdk.Fn.condition_if(condition.logical_id, policy, cdk.Aws.NO_VALUE))
+    acknowledge(role, f"IAM4[Policy::{_spelt(choice)}]", reason=reason)
+
+    handler, framework = provider.node.find_child("Handler"), provider.node.find_child("Provider")
+    acknowledge(handler, "L1", reason="CDK chooses the runtime of its own handler.")
+    managed_policies(framework, *in_vpc, reason=reason)
+    arn = cast(cdk.CfnResource, handler.node.default_child).get_att("Arn").to_string()
+    wildcards(framework, [f"{arn}:*"], reason="CDK lets its framework call each version of the handler.")
 
 
 def _spelt(value: Any) -> str:

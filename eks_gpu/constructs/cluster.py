@@ -103,7 +103,8 @@ class GpuCluster(eks.Cluster):
         self._add_nodes(spec.version, [subnet.subnet_id for subnet in subnets], tags or {})
         tag_resources(holder, tags or {})
         managed_policies(self.role, "AmazonEKSClusterPolicy", reason="EKS requires it of a cluster's role.")
-        kubectl_provider(self.node.find_child("KubectlProvider"))
+        assert self.kubectl_provider and self.kubectl_provider.role
+        kubectl_provider(self.kubectl_provider, self.kubectl_provider.role)
         self.update_kubeconfig_command = (
             f"aws eks update-kubeconfig --name {self.cluster_name} --region {cdk.Stack.of(self).region}"
         )

@@ -74,7 +74,7 @@ class KubectlAccess(Construct):
         )
         # Whatever uses the provider is then made after its access entry, and deleted before it.
         provider.node.add_dependency(entry)
-        acknowledgements.kubectl_provider(self)
+        acknowledgements.kubectl_provider(provider, role)
         self.service_token = provider.service_token
         self.cluster = imported("Cluster", provider)
 

@@ -1,5 +1,6 @@
 """All the stacks of one config."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -54,6 +55,7 @@ class GpuDeployment:
 
 def run_app(config: str | Path = DEFAULT_FILE) -> None:
     """The whole of `app.py`. The context key `config` names another file. A bad config exits 1."""
+    gc.freeze()  # CDK's classes are many, and none is garbage.
     app = cdk.App()
     try:
         loaded = load_config(app.node.try_get_context("config") or config)
