@@ -68,6 +68,9 @@ def read_documents(path: str | Path, *, max_bytes: int, stream: BinaryIO | None 
     except (YAMLError, AssertionError) as problem:  # ruamel asserts on an unknown %YAML version.
         mark = getattr(problem, "problem_mark", None)
         reason = getattr(problem, "problem", None) or str(problem).splitlines()[0]
+        if (pasted := content.find("\xa0".encode())) >= 0:
+            line = content.count(b"\n", 0, pasted) + 1
+            reason += f" (line {line} has a non-breaking space, which YAML does not take for a space)"
         reader.refuse(
             "yaml-syntax",
             f"is not valid YAML: {reason}.",

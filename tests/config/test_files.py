@@ -140,3 +140,8 @@ def test_a_selector_that_kubectl_would_read_as_a_boolean_is_refused(saved, value
     pod += f"spec: {{nodeSelector: {{fast: {value}}}, containers: [{container}]}}"
     config = saved(HEAD + "pools: {a: {labels: {fast: yes}}}")
     assert report("check", "-c", config, "-", stdin=pod)["ok"] == ok
+
+
+def test_a_pasted_non_breaking_space_is_named(saved):
+    with pytest.raises(ConfigError, match="line 1 has a non-breaking space"):
+        load_config(saved(HEAD.replace(" ", "\xa0", 1)))
