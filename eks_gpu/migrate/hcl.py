@@ -65,7 +65,7 @@ def parse(text: str, file: str) -> Syntax:
     except ImportError:
         fix = "Run: pip install 'eks-gpu[migrate]'"
         raise ConfigError(
-            [error("missing-extra", file, "reading Terraform needs python-hcl2.", fix)]
+            [error("extra-missing", file, "reading Terraform needs python-hcl2.", fix)]
         ) from None
     try:
         return Syntax(hcl2.parses_to_tree(text), file, text).parts()[0]

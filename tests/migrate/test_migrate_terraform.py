@@ -185,5 +185,5 @@ def test_name_of_another_cluster_is_pointed_out(migrate):
 
 def test_only_terraform_needs_the_extra(migrate, monkeypatch):
     monkeypatch.setitem(sys.modules, "hcl2", None)
-    assert "eks-gpu[migrate]" in migrate("module.tf").finding("missing-extra")["fix"]
+    assert "eks-gpu[migrate]" in migrate("module.tf").finding("extra-missing")["fix"]
     assert migrate("nodepool.yaml").report["ok"]
