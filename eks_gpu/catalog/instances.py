@@ -60,7 +60,12 @@ class InstanceType:
 
     @property
     def max_mps_clients(self) -> int:
-        return 48 if self.compute_capability >= 7.5 else 16
+        return max_mps_clients(self.compute_capability)
+
+    @property
+    def addresses_per_node(self) -> int:
+        """A node that runs a pod holds two interfaces' addresses: those in use, and a warm spare set."""
+        return 2 * self.addresses_per_interface
 
     @property
     def mig(self) -> MigModel | None:
@@ -84,6 +89,10 @@ class InstanceType:
         total = self.memory_mib - (64 if self.arch == "arm64" else 0)
         kubelet, eviction = 11 * self.max_pods + 255, 100
         return total - math.ceil(total * 0.075) - kubelet - eviction
+
+
+def max_mps_clients(compute_capability: float) -> int:
+    return 48 if compute_capability >= 7.5 else 16
 
 
 @cache

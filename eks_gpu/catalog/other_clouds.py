@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from eks_gpu.catalog.files import data
+from eks_gpu.catalog.instances import max_mps_clients
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Machine:
 
     @property
     def max_mps_clients(self) -> int:
-        return 48 if self._model["compute_capability"] >= 7.5 else 16
+        return max_mps_clients(self._model["compute_capability"])
 
     @property
     def mig_profiles(self) -> Mapping[str, int]:

@@ -6,8 +6,8 @@ from constructs import Construct
 
 from eks_gpu.catalog import regions
 from eks_gpu.constructs.checks import known_region, refusal
-from eks_gpu.spec.findings import error
 from eks_gpu.spec.pool import Pool
+from eks_gpu.spec.rules.deployment import no_efa_registry
 
 
 class EfaNetwork(Construct):
@@ -40,6 +40,5 @@ def eks_registry(scope: Construct) -> str:
         account = mapping.find_in_map(cdk.Aws.REGION, "Account")
         return f"{account}.dkr.ecr.{cdk.Aws.REGION}.{cdk.Aws.URL_SUFFIX}"
     if region not in accounts:
-        message = f"the registry of the EFA plugin is not known for {region}."
-        raise refusal(scope, error("unknown-region", "efa", message, "Give it as mirrors.eks."))
+        raise refusal(scope, no_efa_registry("efa", region))
     return f"{accounts[region]}.dkr.ecr.{region}.{cdk.Aws.URL_SUFFIX}"

@@ -1,6 +1,5 @@
 """The namespace of the pools' agents."""
 
-import re
 from typing import TYPE_CHECKING
 
 from constructs import Construct
@@ -10,6 +9,7 @@ from eks_gpu.constructs.cluster_link import ClusterLink
 from eks_gpu.k8s.namespace import NamespaceChart
 from eks_gpu.spec.findings import error
 from eks_gpu.spec.pool import NAMESPACE
+from eks_gpu.spec.values import is_namespace
 
 if TYPE_CHECKING:
     from eks_gpu.constructs.cluster_facts import AnyCluster
@@ -28,7 +28,7 @@ class GpuNamespace(Construct):
 
 
 def namespace_name(scope: Construct, name: str, where: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+    if not is_namespace(name):
         fix = "Use at most 63 lower-case letters, digits and `-`, and no CDK token."
         raise refusal(scope, error("bad-name", where, f"{name!r} cannot name a namespace.", fix))
     return name

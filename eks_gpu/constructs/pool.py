@@ -70,7 +70,6 @@ class GpuPool(Construct):
         site = Site(
             region=known_region(self),
             zones=tuple(dict.fromkeys(zones.values())),
-            kubernetes=link.version,
             karpenter=karpenter.version if karpenter else None,
             overlays=karpenter.node_overlays if karpenter else True,
             custom_types={name: validated(self, CustomInstanceType, dict(t)) for name, t in custom.items()},

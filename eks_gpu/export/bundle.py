@@ -26,12 +26,7 @@ class Bundle:
     def pod_spec(self) -> dict[str, Any]:
         """What a pod needs, beside its GPU limit, to run on the node pool."""
         pool = self.node_pool
-        tolerations = [
-            {"key": taint.key, "operator": "Exists", "effect": taint.effect}
-            if taint.key in (GPU, SHARING_LABEL) or not taint.value
-            else {"key": taint.key, "operator": "Equal", "value": taint.value, "effect": taint.effect}
-            for taint in pool.taints
-        ]
+        tolerations = [t.toleration(any_value=t.key in (GPU, SHARING_LABEL)) for t in pool.taints]
         host_ipc = {"hostIPC": True} if pool.machine.cloud == "gke" and pool.source.spec.sharing.mps else {}
         return {**host_ipc, "nodeSelector": pool.source.node_selector, "tolerations": tolerations}
 

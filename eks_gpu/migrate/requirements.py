@@ -9,7 +9,6 @@ from eks_gpu.migrate.draft import Draft, blank_for
 from eks_gpu.migrate.hardware import drop_type, is_nvidia, replacement_for, type_names
 from eks_gpu.migrate.scheduling import put_label
 from eks_gpu.migrate.source import Field
-from eks_gpu.planning.fit import holds
 from eks_gpu.planning.nodes import karpenter_facts
 from eks_gpu.planning.pods import Requirement
 
@@ -35,10 +34,7 @@ class Rule(NamedTuple):
         return counted and self.operator in _OPERATORS and not any(f.unresolved for f in self.origin.leaves())
 
     def allows(self, value: str | None) -> bool:
-        labels = {} if value is None else {"": value}
-        if self.operator in ("Gte", "Lte"):
-            return value == self.values[0] or holds(Requirement("", self.operator[:2], self.values), labels)
-        return holds(Requirement("", self.operator, self.values), labels)
+        return Requirement("", self.operator, self.values).allows(value)
 
 
 def _facts(instance: InstanceType) -> dict[str, str]:

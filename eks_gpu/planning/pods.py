@@ -38,7 +38,10 @@ class Requirement(NamedTuple):
             return (value in self.values) == (self.operator == "In")
         if not all(re.fullmatch(r"[-+]?[0-9]{1,19}", text) for text in (value, self.values[0])):
             return False
-        return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
+        number, bound = int(value), int(self.values[0])
+        if number == bound:
+            return self.operator in ("Gte", "Lte")  # Karpenter's own, which pods do not have.
+        return (number > bound) == (self.operator in ("Gt", "Gte"))
 
     def __str__(self) -> str:
         if self.operator == "In" and len(self.values) == 1:

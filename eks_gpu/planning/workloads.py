@@ -9,8 +9,7 @@ from typing import Any, BinaryIO
 
 from eks_gpu.planning.pods import BadPod, Pod, is_gpu_resource, read_pod
 from eks_gpu.planning.slips import slips
-from eks_gpu.planning.templates import Template, replica_count, train_job_specs
-from eks_gpu.planning.templates import pod_specs as pod_specs
+from eks_gpu.planning.templates import Template, pod_specs, replica_count, train_job_specs
 from eks_gpu.planning.unchecked import unchecked_constraints
 from eks_gpu.spec.documents import MIB, Document, read_documents
 from eks_gpu.spec.findings import ConfigError, Finding, KeyPath, error, warning

@@ -145,7 +145,6 @@ def _site(spec: ConfigSpec, faulty: set[str]) -> Site:
         zones=network_zones(spec.network, region) if sound_network else None,
         # AWS keeps five addresses of each subnet.
         subnet_addresses=subnet_ranges(spec.network.cidr).private[0].num_addresses - 5 if own_vpc else None,
-        kubernetes=spec.cluster.version,
         karpenter=None if addons.karpenter == "none" else addons.karpenter_version or versions.KARPENTER,
         overlays=addons.node_overlays,
         autoscaler=None if "addons" in faulty else addons.cluster_autoscaler != "none",

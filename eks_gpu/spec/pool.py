@@ -38,7 +38,6 @@ class Site(NamedTuple):
     region: str | None = None
     zones: tuple[str, ...] | None = None
     subnet_addresses: int | None = None
-    kubernetes: str | None = None
     karpenter: str | None = versions.KARPENTER
     """Its version. None when the cluster has no Karpenter."""
     overlays: bool = True
@@ -148,12 +147,7 @@ class Pool:
     @property
     def tolerations(self) -> list[dict[str, str]]:
         """Our own taints are tolerated by key, so that workloads outlive a change of sharing."""
-        return [
-            {"key": taint.key, "operator": "Exists", "effect": taint.effect}
-            if taint in self.own_taints or not taint.value
-            else {"key": taint.key, "operator": "Equal", "value": taint.value, "effect": taint.effect}
-            for taint in self.taints
-        ]
+        return [taint.toleration(any_value=taint in self.own_taints) for taint in self.taints]
 
     @property
     def tags(self) -> dict[str, str]:

@@ -38,6 +38,11 @@ class Taint:
         """As Kubernetes has it. Karpenter's schema refuses an empty value, so none is written."""
         return {"key": self.key, **({"value": self.value} if self.value else {}), "effect": self.effect}
 
+    def toleration(self, *, any_value: bool) -> dict[str, str]:
+        if any_value or not self.value:
+            return {"key": self.key, "operator": "Exists", "effect": self.effect}
+        return {"key": self.key, "operator": "Equal", "value": self.value, "effect": self.effect}
+
 
 def parse_taint(given: object) -> Taint:
     if isinstance(given, Taint):

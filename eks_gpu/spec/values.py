@@ -23,6 +23,10 @@ def is_token(value: object) -> bool:
     return isinstance(value, str) and "{Token[" in value
 
 
+def is_namespace(name: str) -> bool:
+    return re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name) is not None
+
+
 def text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()

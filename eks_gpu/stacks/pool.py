@@ -42,9 +42,8 @@ class PoolStack(DeploymentStack):
             self.output("NodegroupArn", group.nodegroup_arn)
             self.output("LaunchTemplateId", group.launch_template.ref)
         if pool.spec.ami_id:
-            tag_resources(
-                self, pool.tags
-            )  # CDK puts the function that describes the cluster beside the pool.
+            # CDK puts the function that describes the cluster beside the pool.
+            tag_resources(self, pool.tags)
         self.output("NodeRoleArn", self.pool.node_role.role_arn)
         self.output("NodeLabels", ",".join(f"{key}={value}" for key, value in pool.labels.items()))
         # This output and KarpenterRoleName import from the add-ons, so CloudFormation itself refuses to

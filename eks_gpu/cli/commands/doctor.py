@@ -1,4 +1,3 @@
-import re
 from contextlib import suppress
 from dataclasses import asdict
 from enum import StrEnum
@@ -11,7 +10,7 @@ import typer
 from eks_gpu.catalog.instances import price_basis
 from eks_gpu.cli.output import DEFAULT_CONFIG, JsonOption, dollars, finish, say, table
 from eks_gpu.spec.findings import error, printable
-from eks_gpu.spec.values import Invalid, parse_duration, seconds
+from eks_gpu.spec.values import Invalid, is_namespace, parse_duration, seconds
 
 if TYPE_CHECKING:
     from eks_gpu.doctor.cluster.diagnosis import ClusterReport
@@ -51,7 +50,7 @@ def command(
     """Find why GPUs will not come up, or did not. Only --smoke changes anything."""
     grace_s = _seconds(grace, "--grace", least=0)
     timeout_s, smoke_s = _seconds(timeout, "--timeout"), _seconds(smoke_timeout, "--smoke-timeout")
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", smoke_namespace):
+    if not is_namespace(smoke_namespace):
         raise typer.BadParameter(f"{smoke_namespace!r} is not a namespace.", param_hint="--smoke-namespace")
     if missing := [name for name in ("boto3", "kubernetes") if not find_spec(name)]:
         message, fix = f"needs {' and '.join(missing)}.", "Run `pip install 'eks-gpu[doctor]'`."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from eks_gpu.catalog.instances import InstanceType
 from eks_gpu.doctor.account.aws import Json
 from eks_gpu.doctor.account.state import Account
 from eks_gpu.doctor.wording import count, some
@@ -44,20 +43,15 @@ def _as_described(account: Account, network: ExistingNetwork, found: dict[str, J
             yield error("subnet-mismatch", where, message, "Correct its zone.")
 
 
-def _per_node(instance: InstanceType) -> int:
-    """A node that runs a pod holds two interfaces' addresses: those in use, and a warm spare set."""
-    return 2 * instance.addresses_per_interface
-
-
 def _room(account: Account, pool: Pool, free: dict[str, int]) -> Iterator[Finding]:
     where, fix = f"pools.{pool.name}", "Free some addresses, use larger subnets, or lower the pool's cap."
-    least = min(map(_per_node, pool.types))
+    least = min(t.addresses_per_node for t in pool.types)
     if full := [f"{name} has {left}" for name, left in free.items() if left < least]:
         report = warning if pool.on_karpenter and len(full) < len(free) else error
         message = f"a node takes {least} free addresses, and {some(full)}."
         yield report("addresses-exhausted", where, message, fix)
         return
-    room = {t: sum(left // _per_node(t) for left in free.values()) for t in pool.types}
+    room = {t: sum(left // t.addresses_per_node for left in free.values()) for t in pool.types}
     if short := [t for t in pool.types if room[t] < pool.max_nodes(t)]:
         running = [instance.type for instance in account.own_instances() if instance.subnet in free]
         instance = min(short, key=lambda t: room[t] + running.count(t.name) - pool.max_nodes(t))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from eks_gpu.catalog.instances import instance_types
 from eks_gpu.catalog.other_clouds import machine
 from eks_gpu.planning.pods import VGPU, is_gpu_resource
-from eks_gpu.spec.pool import GPU, POOL_LABEL, SHARES_LABEL, SHARING_LABEL
+from eks_gpu.spec.pool import GPU, OS_LABEL, POOL_LABEL, SHARES_LABEL, SHARING_LABEL
 
 NODEPOOL_LABEL = "karpenter.sh/nodepool"
 POOL_LABELS = (
@@ -76,7 +76,7 @@ def cloud(labels: Mapping[str, str]) -> str | None:
 
 def has_built_in_plugin(labels: Mapping[str, str], os_image: str) -> bool:
     """Whether the plugin is a service of the host, and so has no pod."""
-    return "bottlerocket" in (os_image + labels.get("eks-gpu/os", "")).lower()
+    return "bottlerocket" in (os_image + labels.get(OS_LABEL, "")).lower()
 
 
 def pool_name(labels: Mapping[str, str]) -> str:

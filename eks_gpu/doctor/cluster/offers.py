@@ -166,13 +166,8 @@ def _disk(node_class: Custom | None) -> PoolSpec:
 
 
 def _requirements(spec: Json) -> list[Requirement]:
-    found = []
-    for given in spec.get("requirements") or []:
-        operator, values = given["operator"], tuple(given.get("values") or ())
-        if operator in ("Gte", "Lte"):  # Karpenter's own, which pods do not have.
-            operator, values = operator[:2], (str(int(values[0]) + (1 if operator == "Lte" else -1)),)
-        found.append(Requirement(given["key"], operator, values))
-    return found
+    given = spec.get("requirements") or []
+    return [Requirement(r["key"], r["operator"], tuple(r.get("values") or ())) for r in given]
 
 
 def _overlaid(snapshot: Snapshot, labels: Mapping[str, str | None]) -> dict[str, Fraction]:

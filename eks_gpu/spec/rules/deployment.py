@@ -19,8 +19,12 @@ def check_deployment(config: ConfigSpec, pools: Sequence[Pool]) -> Iterator[Find
             yield error("bad-instance-type", where, "is a family.", "Describe each type by its own name.")
     for pool in pools:
         if pool.spec.efa and not config.mirrors.eks and config.region not in regions.regions():
-            message = f"the registry of the EFA plugin is not known for {config.region}."
-            yield error("unknown-region", f"pools.{pool.name}.efa", message, "Give it as mirrors.eks.")
+            yield no_efa_registry(f"pools.{pool.name}.efa", config.region)
+
+
+def no_efa_registry(where: str, region: str) -> Finding:
+    message = f"the registry of the EFA plugin is not known for {region}."
+    return error("unknown-region", where, message, "Give it as mirrors.eks.")
 
 
 def _existing_parts(config: ConfigSpec) -> Iterator[Finding]:

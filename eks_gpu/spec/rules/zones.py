@@ -51,8 +51,7 @@ def types_are_offered(pool: Pool) -> Iterator[Finding]:
 def addresses_suffice(pool: Pool) -> Iterator[Finding]:
     if not (pool.site.subnet_addresses and pool.zones) or is_token(pool.spec.max_size):
         return
-    # A node that runs a pod holds two interfaces' addresses: those in use, and a warm spare set.
-    needs = [pool.max_nodes(t) * 2 * t.addresses_per_interface for t in pool.types if pool.max_nodes(t)]
+    needs = [pool.max_nodes(t) * t.addresses_per_node for t in pool.types if pool.max_nodes(t)]
     available = pool.site.subnet_addresses * len(pool.zones)
     if needs and max(needs) > available:
         report = error if min(needs) > available else warning
