@@ -68,7 +68,8 @@ def test_released_logical_ids_and_export_names_are_kept(case):
 
 def identities(case):
     pools = {
-        name: POOLS[name] for name in ("k-mps", "k-sliced", "k-efa", "k-role", "g-mps", "g-efa", "g-image")
+        name: POOLS[name]
+        for name in ("k-mps", "k-sliced", "k-efa", "k-role", "g-mps", "g-efa", "g-image", "g-sliced", "g-mig")
     }
     assembly = synthesize(EVERYTHING) if case == "new" else synthesize(BASE | EXISTING | {"pools": {"a": A}})
     found = {}
